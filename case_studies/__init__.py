@@ -1,0 +1,1 @@
+"""Real problems taken from data to a recommendation."""

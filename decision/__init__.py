@@ -1,0 +1,1 @@
+"""Losses, and the actions that minimise their simulated risk."""
