@@ -1,0 +1,242 @@
+"""How draws were made, and from that the accuracy of anything averaged over them."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from posteriors.accuracy.autocorrelation import Mixing, block_means, mixing
+from posteriors.accuracy.estimate import Estimate
+from posteriors.accuracy.tails import pareto_shape, thinner_side
+from posteriors.arrays import Array
+from posteriors.errors import InputError
+
+_UNMIXED_R_HAT = 1.1
+_FEWEST_EFFECTIVE = 20
+_HEAVY_TAIL = 0.65
+# Tails are examined only if one effective draw makes up this share of the variance.
+_NOTABLE_SHARE = 0.02
+
+NOTHING_VARIES = "Nothing varies from draw to draw, so there is no simulation error to measure."
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """The chains and weights behind a set of rows. Rows run through one chain, then the next.
+
+    Attributes
+    ----------
+    log_weights
+        Unnormalised, one for each row; None when all rows count alike.
+    exact
+        The rows are the whole distribution, so averages have no error.
+    notes, doubts
+        Remarks that every figure made from these rows inherits; a doubt withdraws its NSE.
+    source
+        Rows may be paired only between sets with the same source.
+    """
+
+    n_chains: int
+    n_draws: int
+    log_weights: Array | None = None
+    exact: bool = False
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    source: Hashable = field(default_factory=lambda: os.urandom(16))
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return self.n_chains * self.n_draws
+
+    def weighted(self, weights: object = None, log_weights: object = None) -> Sampling:
+        """The same chains with these weights in place of any that they had."""
+        if weights is None and log_weights is None:
+            return self
+        if weights is not None and log_weights is not None:
+            raise InputError("pass weights or log_weights, not both")
+        name = "weights" if log_weights is None else "log_weights"
+        given = self.per_row(name, weights if log_weights is None else log_weights)
+        if log_weights is None:
+            if negative := np.count_nonzero(given < 0):
+                raise InputError(f"{negative} weights are negative; for logs pass log_weights=")
+            with np.errstate(divide="ignore"):
+                given = np.log(given)
+        if bad := np.count_nonzero(~(given < np.inf)):
+            raise InputError(f"{bad} {name} are NaN or infinite; mend or remove those draws")
+        if given.max() == -np.inf:
+            raise InputError(f"{name} give every draw a weight of zero; some must be positive")
+        return replace(self, log_weights=given, source=os.urandom(16))
+
+    def per_row(self, name: str, values: object) -> Array:
+        """Check that `values` holds one number for each row, and flatten its chains."""
+        array = np.asarray(values, dtype=float)
+        if array.shape not in ((self.size,), (self.n_chains, self.n_draws)):
+            raise InputError(
+                f"{name} has shape {array.shape}, but there are {self.size} draws in "
+                f"{self.n_chains} chain(s); give one value for each draw"
+            )
+        return array.reshape(-1)
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """The weights scaled to sum to one, or None."""
+        if self.log_weights is None:
+            return None
+        weights = np.exp(self.log_weights - self.log_weights.max())
+        weights /= weights.sum()
+        weights.flags.writeable = False
+        return weights
+
+    @cached_property
+    def weighted_size(self) -> float:
+        """Kish's effective number of draws, which allows for weights but not for order."""
+        return self.size if self.weights is None else float(1 / (self.weights @ self.weights))
+
+    def mean(self, series: Array) -> float:
+        """The weighted mean of one value for each row."""
+        if self.weights is None:
+            return float(series.sum(dtype=float)) / len(series)
+        return float(self.weights @ series)
+
+    def nse(self, series: Array) -> float:
+        """The standard error of `mean(series)`, with no check that the draws can support it."""
+        return 0.0 if self.exact else math.sqrt(self._measure(series)[-1].variance)
+
+    def estimate(self, series: Array, value: float | None = None, fewest: float = 4) -> Estimate:
+        """Estimate a figure that is, to first order, the mean of an influence series.
+
+        The NSE allows for autocorrelation, disagreement between chains and weights together
+        (Geweke 2005, 4.2.2 and 4.7). Where the draws cannot support one, it is infinite and
+        `doubts` says why.
+
+        Parameters
+        ----------
+        series
+            One value for each row.
+        value
+            The figure itself, if it is not the mean of `series`.
+        fewest
+            The effective draws that must pull the figure each way.
+        """
+        mean, terms, squares, spread, mixed = self._measure(series)
+        value = mean if value is None else value
+        if self.exact:
+            return Estimate(value, 0.0, notes=self.notes)
+        doubts, notes = [*self.doubts, *self.weight_doubts], list(self.notes)
+        if not math.isfinite(squares):
+            return Estimate(value, math.inf).doubting(*doubts, _heavy_tail(math.inf))
+        if self.size == 1:
+            doubts.append("There is only one draw. If it is certain, say so with exact=True.")
+        if squares == 0:
+            return Estimate(value, 0.0, notes=self.notes).doubting(*doubts)
+
+        effective = spread / mixed.variance if mixed.variance else math.inf
+        time = max(mixed.variance * self.size**2 / squares, 1)
+        if mixed.r_hat > _UNMIXED_R_HAT and self.n_draws >= _FEWEST_EFFECTIVE:
+            which = "chains have" if self.n_chains > 1 else "two halves of the chain have"
+            doubts.append(
+                f"The {which} not mixed (R-hat {mixed.r_hat:.2f}). Sample for longer, discard "
+                "more warm-up, or reparametrise the model."
+            )
+        elif (doubt := _shortage(terms, squares, time, effective, fewest)) and not doubts:
+            doubts.append(doubt)
+        elif effective < 100 or mixed.r_hat > 1.01:
+            notes.append(
+                f"Only about {effective:,.0f} effective draws (R-hat {mixed.r_hat:.2f}), so the "
+                "NSE is itself rough."
+            )
+        nse = math.sqrt(mixed.variance)
+        rne = effective / self.size
+        return Estimate(value, nse, rne, mixed.dof, notes=tuple(notes)).doubting(*doubts)
+
+    def expectation(self, series: Array) -> Estimate:
+        """Estimate a mean, keeping the series so that sums and differences are paired."""
+        return replace(self.estimate(series), series=((self, series),))
+
+    def correlation(self, columns: list[Array]) -> Array:
+        """The correlations between the errors of several means, from batches of draws."""
+        width = max(int(math.sqrt(self.n_draws) / 2), 1)
+        batches = np.array(
+            [
+                block_means(self.terms(column)[1].reshape(self.n_chains, -1), width).ravel()
+                for column in columns
+            ]
+        )
+        lengths = np.linalg.norm(batches, axis=1, keepdims=True)
+        batches /= np.where(lengths > 0, lengths, 1)
+        correlation = batches @ batches.T
+        np.fill_diagonal(correlation, 1)
+        return correlation
+
+    def terms(self, series: Array) -> tuple[float, Array, float]:
+        """The mean; a centred series whose plain mean errs as it does; the series' variance."""
+        # Measuring from one of the values makes a constant series exactly zero.
+        origin = float(series[0 if self.weights is None else self._heaviest])
+        terms = np.subtract(series, origin, dtype=float)
+        offset = self.mean(terms)
+        terms -= offset
+        if self.weights is None:
+            return origin + offset, terms, math.nan
+        spread = float(np.einsum("i,i,i", self.weights, terms, terms))
+        terms *= self.weights
+        terms *= self.size
+        return origin + offset, terms, spread
+
+    def _measure(self, series: Array) -> tuple[float, Array, float, float, Mixing]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean, terms, spread = self.terms(series)
+            squares = float(terms @ terms)
+            if not math.isfinite(squares):
+                return self.mean(series), terms, squares, spread, Mixing(math.inf, math.nan, 1)
+        if self.weights is None:
+            spread = squares / max(self.size - 1, 1)
+        return mean, terms, squares, spread, mixing(terms.reshape(self.n_chains, -1), squares)
+
+    @cached_property
+    def _heaviest(self) -> int:
+        return 0 if self.weights is None else int(self.weights.argmax())
+
+    @cached_property
+    def weight_doubts(self) -> tuple[str, ...]:
+        """Why the weights alone rule out a standard error, if they do."""
+        if self.weights is None or self.exact:
+            return ()
+        share = self.weights[self._heaviest] ** 2 * self.weighted_size
+        few = self.weighted_size < min(_FEWEST_EFFECTIVE, self.size / 2)
+        if few or (share > _NOTABLE_SHARE and pareto_shape(self.weights) > 0.7):
+            return (
+                f"A few weights dominate (they leave about {self.weighted_size:,.0f} effective "
+                f"draws of {self.size:,}). Draw from a source with heavier tails or nearer the "
+                "target.",
+            )
+        return ()
+
+
+def _heavy_tail(shape: float) -> str:
+    return (
+        f"The tails are so heavy (Pareto k = {shape:.2g}) that the expected value may be infinite "
+        "or have no standard error. Use a loss that grows more slowly, such as Absolute(), or a "
+        "model with lighter tails."
+    )
+
+
+def _shortage(terms: Array, squares: float, time: float, effective: float, fewest: float) -> str:
+    """Why too few draws carry this mean, or nothing if enough do."""
+    if max(terms.max(), -terms.min()) ** 2 * time > _NOTABLE_SHARE * squares:
+        if (shape := pareto_shape(np.abs(terms))) > _HEAVY_TAIL:
+            return _heavy_tail(shape)
+        if (count := thinner_side(terms) / time) < fewest:
+            return (
+                f"The draws barely reach the answer: only about {count:.2g} effective draws lie "
+                "beyond it. Take many more draws or, if these rows are the whole distribution, "
+                "say so with Draws(..., exact=True)."
+            )
+    if effective < _FEWEST_EFFECTIVE:
+        return f"There are only about {effective:.0f} effective draws. Take many more."
+    return ""

@@ -1,0 +1,3 @@
+"""Tests of simulators and of models."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Reading and writing draws and tables."""
+
+__all__: list[str] = []

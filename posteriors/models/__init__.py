@@ -1,0 +1,3 @@
+"""Ready-made models."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Posterior simulators for any log density."""
+
+__all__: list[str] = []
