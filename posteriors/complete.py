@@ -1,13 +1,14 @@
 """What every model offers, so that checks and comparisons are written once for all of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from posteriors import fit_plots
 from posteriors.arrays import Array, Seed
 from posteriors.draws import Draws
 
@@ -63,6 +64,14 @@ class Fit:
     def summary(self, *args: Any, **options: Any) -> pd.DataFrame:
         """Describe the parameters; the arguments are those of `Draws.summary`."""
         return self.draws.summary(*args, **options)
+
+    def plot_trace(self, names: str | Sequence[str] | None = None) -> Any:
+        """Plot the chains of these variables or elements (all by default); gives the Figure."""
+        return fit_plots.plot_trace(self.draws, names)
+
+    def plot_density(self, names: str | Sequence[str] | None = None) -> Any:
+        """Plot each chain's density of these variables or elements; gives the Figure."""
+        return fit_plots.plot_density(self.draws, names)
 
     @property
     def contents(self) -> Any:

@@ -1,3 +1,5 @@
 """Tests of simulators and of models."""
 
-__all__: list[str] = []
+from posteriors.checks.joint import JointTest, joint_distribution_test
+
+__all__ = ["JointTest", "joint_distribution_test"]
