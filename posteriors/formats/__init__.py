@@ -1,3 +1,5 @@
 """Reading and writing draws and tables."""
 
-__all__: list[str] = []
+from posteriors.formats.tables import read_table, write_table
+
+__all__ = ["read_table", "write_table"]

@@ -1,0 +1,20 @@
+"""The ``bayesdecide`` command, and the pieces that its subcommands and case studies share.
+
+Each module in `decision.cli.commands` is a subcommand, named after the module and defined by its
+attribute ``command``. Studies are click commands in the entry-point group ``bayesdecide.studies``.
+"""
+
+from decision.cli.group import main
+from decision.cli.options import json_option, plot_option, table_options
+from decision.cli.output import echo_json, echo_notes, echo_table, save_plot
+
+__all__ = [
+    "echo_json",
+    "echo_notes",
+    "echo_table",
+    "json_option",
+    "main",
+    "plot_option",
+    "save_plot",
+    "table_options",
+]

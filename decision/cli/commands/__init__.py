@@ -1,0 +1,1 @@
+"""One module for each subcommand, imported only when that subcommand is used."""

@@ -1,0 +1,69 @@
+"""Options that mean the same in every subcommand."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps")
+
+
+def _check_plot(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
+    """Refuse a bad name before the work is done, not after."""
+    if path and path.suffix.lower() not in _PLOT_SUFFIXES:
+        raise click.BadParameter(f"end the name with one of {', '.join(_PLOT_SUFFIXES)}.")
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}.")
+    return path
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+plot_option = click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=_check_plot,
+    metavar="FILE",
+    help="Save a plot as PNG, PDF or SVG.",
+)
+
+_TABLE_OPTIONS: dict[str, dict[str, Any]] = {
+    "sheet": {"metavar": "NAME", "help": "The sheet of a workbook, if several hold tables."},
+    "header": {
+        "type": click.IntRange(1),
+        "metavar": "LINE",
+        "help": "The line with the column names, if the file leaves that unclear.",
+    },
+    "decimal": {
+        "type": click.Choice([".", ","]),
+        "help": "The decimal mark, if the file leaves that unclear.",
+    },
+    "text": {"multiple": True, "metavar": "COLUMN", "help": "Read a column as text. Repeatable."},
+    "encoding": {"metavar": "NAME", "help": "The file's encoding, if not UTF-8."},
+}
+
+
+def table_options(*, dates: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Add the options that settle an ambiguous table, and with `dates` the order of day and month.
+
+    The command gets those that were given as one dict, ``reading``, to pass on as in
+    ``read_table(path, **reading)``.
+    """
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def command(*arguments: Any, **options: Any) -> Any:
+            given = {name: options.pop(name, None) for name in (*_TABLE_OPTIONS, "dayfirst")}
+            reading = {name: value for name, value in given.items() if value not in (None, ())}
+            return function(*arguments, reading=reading, **options)
+
+        if dates:
+            order = "The order in dates such as 01/02/2024, if no row settles it."
+            click.option("--day-first/--month-first", "dayfirst", default=None, help=order)(command)
+        for name, settings in reversed(_TABLE_OPTIONS.items()):
+            click.option(f"--{name}", **settings)(command)
+        return command
+
+    return decorate

@@ -1,0 +1,89 @@
+"""What commands print and save: tables, notes, JSON and plots."""
+
+import json
+import math
+import textwrap
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+from posteriors import Estimate
+from posteriors.formats.files import replacing
+
+
+def echo_json(result: Any) -> None:
+    """Print strict JSON, in which NaN and infinities are null.
+
+    A Series becomes an object by label, a DataFrame an object of rows by label (a list of rows if
+    it has no labels), an `Estimate` its value and NSE, and a result whatever its ``to_dict`` gives.
+    """
+    click.echo(json.dumps(_plain(result), indent=2, allow_nan=False))
+
+
+def _plain(item: Any) -> Any:
+    if isinstance(item, pd.DataFrame):
+        rows = item.to_dict("records")
+        counted = isinstance(item.index, pd.RangeIndex) and item.index.name is None
+        return _plain(rows if counted else dict(zip(item.index, rows, strict=True)))
+    if hasattr(item, "to_dict"):
+        return _plain(item.to_dict())
+    if isinstance(item, Estimate):
+        return _plain({"value": item.value, "nse": item.nse})
+    if isinstance(item, Mapping):
+        return {_key(key): _plain(value) for key, value in item.items()}
+    if isinstance(item, np.ndarray | np.number | np.bool_ | pd.Index):
+        return _plain(item.tolist())
+    if isinstance(item, list | tuple):
+        return [_plain(each) for each in item]
+    if item is None or item is pd.NA or item is pd.NaT:
+        return None
+    if isinstance(item, float):
+        return item if math.isfinite(item) else None
+    return item if isinstance(item, int | str) else str(item).removesuffix(" 00:00:00")
+
+
+def _key(key: Any) -> str:
+    return ",".join(map(_key, key)) if isinstance(key, tuple) else str(_plain(key))
+
+
+def echo_table(
+    table: pd.DataFrame, digits: int = 4, formats: Mapping[str, str] | None = None
+) -> None:
+    """Print a whole table, with numbers to `digits` significant figures.
+
+    `formats` gives some columns a format of their own, as in ``{"r_hat": ".3f"}``.
+    """
+
+    def show(cell: Any, form: str | None) -> str:
+        if not isinstance(cell, float):
+            return str(cell)
+        if math.isnan(cell):
+            return ""
+        large = 10 ** (digits - 1) <= abs(cell) < 1e15
+        return format(cell, form or (",.0f" if large else f"#.{digits}g" if cell else ".0f"))
+
+    shown = table.apply(
+        lambda column: column.map(lambda c: show(c, (formats or {}).get(column.name)))
+    )
+    labelled = not isinstance(table.index, pd.RangeIndex) or table.index.name is not None
+    click.echo("\n".join(line.rstrip() for line in shown.to_string(index=labelled).splitlines()))
+
+
+def echo_notes(notes: Iterable[str]) -> None:
+    """Print each note as a short paragraph."""
+    for note in notes:
+        click.echo(textwrap.fill(f"Note: {note}", 100, subsequent_indent="  "))
+
+
+def save_plot(plot: Any, path: Path) -> None:
+    """Save a matplotlib Figure or Axes, or a seaborn grid, and close it."""
+    import matplotlib.pyplot as plt
+
+    figure = plot.figure
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=150, bbox_inches="tight")
+    plt.close(figure)
