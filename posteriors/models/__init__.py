@@ -1,3 +1,6 @@
 """Ready-made models."""
 
-__all__: list[str] = []
+from posteriors import priors
+from posteriors.models.regression import Regression, RegressionFit
+
+__all__ = ["Regression", "RegressionFit", "priors"]

@@ -1,0 +1,5 @@
+"""Bayesian estimates beside classical ones."""
+
+from decision.comparison.classical import compare
+
+__all__ = ["compare"]

@@ -1,0 +1,49 @@
+"""Triangular roots of cross-products, and what they say about dependence between columns."""
+
+import numpy as np
+
+from posteriors.arrays import Array
+
+_EPSILON = float(np.finfo(float).eps)
+
+
+def upper_root(table: Array) -> Array:
+    """A square upper triangular R with R'R = table'table.
+
+    Cross-products take one quick pass over the rows but square the condition number, so they are
+    kept only where that loses little.
+    """
+    gram = table.T @ table
+    try:
+        root = np.linalg.cholesky(gram).T
+        if (root.diagonal() ** 2 > 1e-6 * gram.diagonal()).all():
+            return root
+    except np.linalg.LinAlgError:
+        pass
+    root = np.zeros_like(gram)
+    root[: min(table.shape)] = np.linalg.qr(table, mode="r")
+    return root
+
+
+def column_lengths(matrix: Array) -> Array:
+    """The length of each column, with 1 for a column of zeros."""
+    lengths = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+    return np.where(lengths > 0, lengths, 1.0)
+
+
+def null_space(matrix: Array, lengths: Array | None = None) -> Array:
+    """Rows spanning the directions that `matrix` sends to zero, whatever its columns' units.
+
+    They are orthonormal for columns divided by their `lengths`.
+    """
+    lengths = column_lengths(matrix) if lengths is None else lengths
+    if not len(matrix):
+        return np.eye(matrix.shape[1])
+    _, values, directions = np.linalg.svd(matrix / lengths)
+    return directions[np.count_nonzero(values > 1e3 * _EPSILON * values[0]) :]
+
+
+def least_squares(root: Array, target: Array) -> Array:
+    """The shortest b, in standardised units, that brings `root @ b` nearest to `target`."""
+    lengths = column_lengths(root)
+    return np.linalg.lstsq(root / lengths, target, rcond=1e3 * _EPSILON)[0] / lengths

@@ -1,0 +1,138 @@
+"""A regression's whole prior, and the defaults that are scaled to its training rows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from posteriors.arrays import Array
+from posteriors.errors import InputError
+from posteriors.linalg import column_lengths, least_squares, null_space, upper_root
+from posteriors.priors import CoefficientPrior, Flat, NormalCoefficients, ScaledChiSquare
+from posteriors.priors.coefficients import Covariates
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionPrior:
+    """The prior as resolved; its parts can be given to another model as they are.
+
+    Attributes
+    ----------
+    precision
+        None where the errors' scale is fixed, as in a probit.
+    defaults
+        The parts that were scaled to the training rows.
+    others
+        Statements of the priors on any other parameters.
+    """
+
+    coef: NormalCoefficients
+    precision: ScaledChiSquare | None
+    defaults: tuple[str, ...] = ()
+    others: tuple[str, ...] = ()
+
+    @property
+    def proper(self) -> bool:
+        """Whether the density integrates to one."""
+        return self.coef.proper and (self.precision is None or self.precision.proper)
+
+    @property
+    def default(self) -> bool:
+        """Whether any part was scaled to the data, which rules out Bayes factors."""
+        return bool(self.defaults)
+
+    def __repr__(self) -> str:
+        tag = dict.fromkeys(self.defaults, " (default, scaled to the data)")
+        lines = [f"Prior on coef{tag.get('coef', '')}: {self.coef!r}"]
+        if self.precision is not None:
+            lines.append(f"Prior on h = 1/sigma^2{tag.get('precision', '')}: {self.precision!r}")
+        return "\n".join([*lines, *(f"Prior on {text}" for text in self.others)])
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The outcome's centre, how far fitted values might stray from it, and the errors' size."""
+
+    centre: float
+    reach: float
+    sigma: float | None
+
+
+def describe_covariates(terms: tuple[str, ...], x: Array, root: Array) -> Covariates:
+    """What priors may know about `x`, whose triangular root is `root`."""
+    for position in np.flatnonzero((x[0] == x[-1]) & (x[0] != 0)):
+        if (x[:, position] == x[0, position]).all():
+            return Covariates(terms, root, len(x), np.eye(len(terms))[position] / x[0, position])
+    constant = least_squares(x, np.ones(len(x)))
+    return Covariates(terms, root, len(x), constant if np.allclose(x @ constant, 1) else None)
+
+
+def resolve_prior(
+    coef: CoefficientPrior | None,
+    precision: ScaledChiSquare | None,
+    covariates: Covariates,
+    scales: Scales,
+    others: tuple[str, ...] = (),
+) -> RegressionPrior:
+    """Fix the stated priors for these covariates, and fill in the rest."""
+    if not isinstance(coef, CoefficientPrior | None):
+        raise InputError(f"coef_prior must be Normal, Zellner or Flat from priors, got {coef!r}")
+    if not isinstance(precision, ScaledChiSquare | None):
+        raise InputError(f"precision_prior must be a priors.ScaledChiSquare, got {precision!r}")
+    defaults = ["coef"] if coef is None else []
+    resolved = _default_coef(covariates, scales) if coef is None else coef.resolve(covariates)
+    if scales.sigma is None:
+        if precision is not None:
+            raise InputError("a probit's errors have a fixed scale; leave out precision_prior")
+    elif precision is None and isinstance(coef, Flat):
+        precision = ScaledChiSquare(s2=0, nu=0)
+    elif precision is None:
+        precision = ScaledChiSquare(s2=scales.sigma**2, nu=1)
+        defaults.append("precision")
+    return RegressionPrior(resolved, precision, tuple(defaults), others)
+
+
+def _default_coef(covariates: Covariates, scales: Scales) -> NormalCoefficients:
+    """Any combination of columns may move the fitted values by about `reach`.
+
+    The precision is proportional to X'X, so the prior is equally weak however the columns are
+    scaled, shifted or correlated. Directions that X cannot see get the same spread in
+    standardised units.
+    """
+    lengths = column_lengths(covariates.root)
+    rows = np.vstack([covariates.root, null_space(covariates.root) * lengths])
+    root = upper_root(rows) / (math.sqrt(covariates.size) * scales.reach)
+    constant = covariates.constant
+    mean = np.zeros(len(root)) if constant is None else scales.centre * constant + 0.0
+    return NormalCoefficients(covariates.terms, mean, root)
+
+
+def outcome_scales(y: Array, covariates: Covariates, squares: float) -> Scales:
+    """The scales of a measured outcome whose least squares residuals have these `squares`."""
+    centre = 0.0 if covariates.constant is None else float(y.mean())
+    spread = math.sqrt(np.mean((y - centre) ** 2)) or abs(centre) or 1.0
+    spare = len(y) - len(covariates.terms)
+    sigma = max(math.sqrt(squares / spare), 1e-10 * spread) if spare > 0 else spread
+    return Scales(centre, 10 * spread, sigma)
+
+
+def require_posterior(prior: RegressionPrior, covariates: Covariates, root: Array) -> None:
+    """Refuse an improper prior that the rows, with triangular root of [X y] `root`, do not mend."""
+    if not prior.coef.proper:
+        lengths = column_lengths(covariates.root)
+        stated = prior.coef.root / column_lengths((prior.coef.root / lengths).T)[:, None]
+        if len(directions := null_space(np.vstack([covariates.root, stated]), lengths)):
+            few = covariates.size < len(lengths)
+            cause = f"only {covariates.size} rows for" if few else "collinear columns among"
+            raise InputError(
+                f"a flat prior gives no posterior, because there are {cause} "
+                f"{covariates.dependent(directions)}; drop columns or use a proper prior, such as "
+                "the default"
+            )
+    if prior.precision is not None and not prior.precision.proper:
+        fitted = root[:, :-1] @ least_squares(root[:, :-1], root[:, -1])
+        if np.linalg.norm(root[:, -1] - fitted) <= 1e-14 * np.linalg.norm(root[:, -1]):
+            raise InputError(
+                "p(h) = 1/h gives no posterior, because the terms fit the outcome exactly; give a "
+                "proper precision_prior, or use the default priors"
+            )

@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from posteriors import InputError
+from posteriors.models.design import FormulaDesign, MatrixDesign, require_plain_formula
+
+FRAME = pd.DataFrame(
+    {
+        "y": [1.0, 3, 2, 5, 4, 7],
+        "x": [1, 2, 3, 4, 5, 6],
+        "test score": [2.0, 1, 4, 3, 7, 5],
+        "city": ["a", "b", "c", "a", "b", "c"],
+        "union": ["Yes", "no ", "yes", "NO", "no", "yes"],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "right",
+    ["x", "np.log(x):`test score` + I(x**2)", "city * x", "C(x)", "scale(x) + poly(x, 2)", "."],
+)
+def test_a_new_row_alone_gets_its_training_values(right):
+    design = FormulaDesign(f"y ~ {right}", FRAME)
+    for row in (FRAME[3:4], FRAME.iloc[3], FRAME.iloc[3].to_dict()):
+        np.testing.assert_allclose(design.matrix(row)[0], design.table.x[3:4])
+
+
+def test_yes_and_no_in_any_case_are_two_categories():
+    design = FormulaDesign("y ~ union", FRAME)
+    assert design.terms == ("Intercept", "union[T.yes]")
+    assert design.table.x[:, 1].tolist() == [1, 0, 1, 0, 0, 1]
+
+
+def test_missing_cells_are_counted_or_dropped_on_request():
+    frame = FRAME.assign(x=[1, None, 3, None, 5, 6], unused=np.nan)
+    with pytest.raises(InputError, match=r"2 of 6 rows have missing values: x \(2\)"):
+        FormulaDesign("y ~ x", frame)
+    for design in FormulaDesign("y ~ x", frame, "drop"), MatrixDesign(frame.y, frame.x, "drop"):
+        assert design.table.response.iloc[:, 0].tolist() == [1, 2, 4, 7]
+        assert "2 of 6 rows were dropped" in design.table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("formula", "new", "message"),
+    [
+        ("y ~ city", {"city": "d"}, "category 'd'"),
+        ("y ~ C(x)", {"x": 9}, "not fitted to"),
+        ("y ~ I(x - x.mean())", {"x": 1}, "depends on the other rows"),
+        ("y ~ x", {"x": np.nan}, "missing values"),
+        ("y ~ x", {"z": 1}, "no column 'x'"),
+        ("y ~ np.log(x - 1)", None, "infinite or undefined"),
+        ("y ~ xx", None, "nearest are x"),
+        ("y ~ x +* 2", None, "cannot be read"),
+        ("x + y", None, "looks like"),
+    ],
+)
+def test_mistakes_are_named(formula, new, message):
+    with pytest.raises(InputError, match=message):
+        FormulaDesign(formula, FRAME).matrix(new)
+
+
+def test_whole_numbers_do_not_overflow():
+    design = FormulaDesign("y ~ I(x**4)", FRAME.assign(x=FRAME.x * 10**6))
+    assert design.table.x[0, 1] == design.matrix({"x": 10**6})[0][0, 1] == pytest.approx(1e24)
+
+
+@pytest.mark.parametrize("term", ["print(x)", "x.mean()", "np.load(x)", "I([v for v in x])"])
+def test_a_plain_formula_is_only_arithmetic(term):
+    with pytest.raises(InputError, match="more than a formula may do"):
+        require_plain_formula(f"y ~ {term}")
