@@ -3,17 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from posteriors import fit_plots
+from posteriors.accuracy import Estimate
 from posteriors.arrays import Array, Seed
 from posteriors.draws import Draws
+from posteriors.errors import InputError
+from posteriors.supports import Support
 
 # Parameter values by name. A batch has a leading axis of draws; a point does not.
 Parameters: TypeAlias = Mapping[str, Array]
+PriorKind: TypeAlias = Literal["chosen", "default", "improper"]
 
 
 class CompleteModel(ABC):
@@ -52,6 +56,53 @@ class CompleteModel(ABC):
         self, draws: int = ..., chains: int = ..., rng: Seed = None, n_jobs: int | None = None
     ) -> "Fit":
         """Simulate the posterior: `draws` in each of `chains`, the same on any `n_jobs`."""
+
+    # What evidence and predictive checks need besides. A model that lacks one refuses only those.
+
+    def supports(self) -> Mapping[str, Support]:
+        """The parameters that the two densities read, each with the set that it lies in.
+
+        Leave out whatever the draws hold besides: latent variables, and functions of these
+        parameters. A proper `log_prior` must integrate to one over these sets, every constant
+        included, and be -inf wherever a further constraint fails. So a mixture whose prior is
+        confined to one order of its m components adds log m! there; one whose prior allows every
+        order does not, however its draws are then sorted.
+        """
+        raise self._lacks("say where its parameters lie")
+
+    def observed_data(self) -> Any:
+        """The observed response, in the form that `simulate_data` gives."""
+        raise self._lacks("give its observed data")
+
+    def prior_kind(self) -> PriorKind:
+        """Whether any part of the prior is "improper", or else any is a "default", or "chosen"."""
+        return "chosen"
+
+    def log_prior_mass(self, rng: np.random.Generator) -> Estimate:
+        """The log of the integral of exp(`log_prior`), for a truncated prior that leaves it out."""
+        return Estimate(0.0, 0.0)
+
+    def exact_log_evidence(self) -> float | None:
+        """The log marginal likelihood, where a formula or quadrature gives it.
+
+        Under an improper prior it takes `log_prior` as it stands, so that the arbitrary constant
+        cancels against that of a training sample.
+        """
+        return None
+
+    def pointwise_log_likelihood(self, batch: Parameters) -> Array:
+        """The terms of `log_likelihood`, as (draws, observations); each given those before it."""
+        raise self._lacks("split its likelihood by observation")
+
+    def subset(self, rows: Array) -> Self:
+        """The same model, with the same resolved prior, for the observations at these positions.
+
+        The positions increase. A time series model may refuse any but the first so many.
+        """
+        raise self._lacks("take a subset of its observations")
+
+    def _lacks(self, ability: str) -> InputError:
+        return InputError(f"this needs a model that can {ability}; {type(self).__name__} cannot")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
