@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +15,7 @@ from posteriors.arrays import Array, Seed
 from posteriors.draws.arithmetic import apply_ufunc, as_variable
 from posteriors.draws.combine import on_common_rows
 from posteriors.draws.convert import DENSITIES, Contents, contents_of, contents_of_chains
+from posteriors.draws.live import to_arviz
 from posteriors.draws.marginal import Sampled
 from posteriors.draws.named import NamedArrays
 from posteriors.draws.summary import summarise
@@ -30,8 +32,9 @@ class Draws(np.lib.mixins.NDArrayOperatorsMixin):
     ----------
     x
         An array or Series with draws first and in the order made, a DataFrame, a dict of arrays,
-        or other `Draws`. Arrays are not copied. Columns named like ``theta[2]`` become one
-        variable, and ``.chain``, ``.iteration`` and ``.log_weight`` are bookkeeping.
+        other `Draws`, or a result from ArviZ, xarray, PyMC or cmdstanpy. Arrays are not copied.
+        Columns named like ``theta[2]`` become one variable, and ``.chain``, ``.iteration`` and
+        ``.log_weight`` are bookkeeping.
     weights, log_weights
         Importance weights on any scale, one for each draw. They replace any that `x` has.
     exact
@@ -307,6 +310,23 @@ class Draws(np.lib.mixins.NDArrayOperatorsMixin):
         ]
         tables.append(pd.DataFrame({name: v for name, v in books.items() if v is not None}))
         return pd.concat(tables, axis=1)
+
+    def to_arviz(self) -> Any:
+        """The draws as InferenceData under ArviZ 0.x, and otherwise as a DataTree.
+
+        Weights go in ``sample_stats``, where `Draws` finds them again but ArviZ does not look.
+        """
+        return to_arviz(self._contents)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write ``.csv`` or ``.parquet`` in the layout of R's ``draws_df``, or ArviZ's ``.nc``.
+
+        `read_draws` gives back the values to the last bit, with their chains, labels, weights,
+        log densities and notes. A failed write leaves any earlier file as it was.
+        """
+        from posteriors.formats.draws_files import save_draws  # formats builds on this module
+
+        save_draws(self, path)
 
     def __repr__(self) -> str:
         kind = "exact, " * self.sampling.exact + "weighted, " * (self.weights is not None)

@@ -1,6 +1,6 @@
 """Turn the things that users hold into variables and a sampling scheme."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -15,6 +15,7 @@ from posteriors.errors import InputError, listing
 UNNAMED = "x"
 DENSITIES = ("log_prior", "log_likelihood")
 BOOKKEEPING = (".chain", ".iteration", ".draw", ".log_weight", ".log_prior", ".log_likelihood")
+_LIBRARIES = ("arviz", "cmdstanpy", "pymc", "xarray")
 
 # A density may be left as a function, to be worked out only if somebody asks for it.
 Density: TypeAlias = Array | Callable[[], Array]
@@ -36,6 +37,8 @@ def contents_of(x: Any) -> Contents:
         return x
     if isinstance(getattr(type(x), "contents", None), property):
         return x.contents
+    if (result := _foreign(x)) is not None:
+        return result
     if isinstance(x, pd.DataFrame):
         return _from_frame(x)
     if isinstance(x, Mapping):
@@ -71,6 +74,14 @@ def contents_of_chains(x: Any, labels: Mapping[str, Any]) -> Contents:
     return Contents(variables, Sampling(*next(iter(layouts.values()))), named)
 
 
+def variables_of_columns(names: Sequence[str], table: Array) -> dict[str, Variable]:
+    """Gather the columns of a table, named like ``eta[2,1]``, into variables."""
+    return {
+        name: Variable.of(table[:, positions[()]], axes.indexes)
+        for name, (positions, axes) in group_columns(names).items()
+    }
+
+
 def shared_sampling(members: list[Contents]) -> Sampling:
     """The sampling of draws that are about to be paired row by row."""
     if len({member.sampling.source for member in members}) > 1:
@@ -80,6 +91,15 @@ def shared_sampling(members: list[Contents]) -> Sampling:
             "they came from one run, put the arrays in one Draws({'first': ..., 'second': ...})"
         )
     return members[0].sampling
+
+
+def _foreign(x: Any) -> Contents | None:
+    """The contents of another library's result, which knows its own chains."""
+    if not any(each.__module__.partition(".")[0] in _LIBRARIES for each in type(x).__mro__):
+        return None
+    from posteriors.draws.live import contents_of_result  # it builds on this module
+
+    return contents_of_result(x)
 
 
 def _array(x: Any, name: object) -> Array:
@@ -105,17 +125,22 @@ def _from_mapping(x: Mapping[Any, Any]) -> Contents:
     if not x:
         raise InputError("the mapping holds no variables; give at least one array of draws")
     variables: dict[str, Variable] = {}
-    members = []
+    members, foreign = [], []
     for key, item in x.items():
         if isinstance(getattr(type(item), "contents", None), property):
             members.append(item.contents)
             for inner, variable in item.contents.variables.items():
                 variables[f"{key}.{inner}" if item.contents.named else str(key)] = variable
+        elif (result := _foreign(item)) is not None:
+            foreign.append(result.sampling)
+            for inner, variable in result.variables.items():
+                variables[f"{key}.{inner}" if result.named else str(key)] = variable
         else:
             labels = [item.columns] if isinstance(item, pd.DataFrame) else None
             variables[str(key)] = Variable.of(_array(item, key), labels)
     lengths = {name: len(variable.values) for name, variable in variables.items()}
-    sampling = shared_sampling(members) if members else Sampling(1, max(lengths.values()))
+    sampling = foreign[0] if foreign else Sampling(1, max(lengths.values()))
+    sampling = shared_sampling(members) if members else sampling
     if set(lengths.values()) != {sampling.size}:
         counts = listing(f"{name} has {length}" for name, length in lengths.items())
         raise InputError(f"every variable needs the same number of draws, but {counts}")
@@ -132,19 +157,24 @@ def _from_frame(frame: pd.DataFrame) -> Contents:
     body = frame.drop(columns=list(BOOKKEEPING), errors="ignore")
     if body.empty:
         raise InputError(f"the table holds no draws: it has shape {body.shape}")
-    uniform = body.dtypes.nunique() == 1 and isinstance(body.dtypes.iloc[0], np.dtype)
-    table = body.to_numpy() if uniform and body.dtypes.iloc[0].kind != "O" else None
-    variables = {}
-    for name, (positions, axes) in group_columns(list(body.columns)).items():
-        where = positions.ravel() if axes.indexes else int(positions)
-        values = _array(body.iloc[:, where], name) if table is None else table[:, where]
-        variables[name] = Variable.of(values.reshape(len(body), *axes.shape), axes.indexes)
+    variables = _variables_of_frame(body)
     sampling = Sampling(n_chains, len(body) // n_chains)
     sampling = sampling.weighted(log_weights=frame.get(".log_weight"))
     densities = {
         name: frame[f".{name}"].to_numpy(float) for name in DENSITIES if f".{name}" in frame
     }
     return Contents(variables, sampling, densities=densities)
+
+
+def _variables_of_frame(body: pd.DataFrame) -> dict[str, Variable]:
+    first = body.dtypes.iloc[0]
+    if body.dtypes.nunique() == 1 and isinstance(first, np.dtype) and first.kind != "O":
+        return variables_of_columns(list(body.columns), body.to_numpy())
+    variables = {}
+    for name, (positions, axes) in group_columns(list(body.columns)).items():
+        values = _array(body.iloc[:, positions.ravel()], name)
+        variables[name] = Variable.of(values.reshape(len(body), *axes.shape), axes.indexes)
+    return variables
 
 
 def _in_chain_order(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:

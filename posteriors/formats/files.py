@@ -2,11 +2,13 @@
 
 import gzip
 import importlib
+import math
 import os
 import shutil
+import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -18,6 +20,11 @@ PathLike: TypeAlias = str | os.PathLike[str]
 def suffix_of(path: Path) -> str:
     """The extension that gives the format, in lower case and without any ``.gz``."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def text_size(path: Path) -> int:
+    """The bytes in a file; for a gzipped one, about what numbers unpack to."""
+    return path.stat().st_size * (3 if path.suffix.lower() == ".gz" else 1)
 
 
 @contextmanager
@@ -80,15 +87,25 @@ def optional(module: str, extra: str) -> Any:
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:
-    """Refuse a job that needs more bytes than the machine has, where the system tells us that."""
-    if not hasattr(os, "sysconf"):
-        return
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if size > total:
+    """Refuse a job that needs more bytes than this process can ever have."""
+    if size > (total := _memory_limit()):
         raise InputError(
-            f"{what} needs about {size / 1e9:,.1f} GB of memory, but this machine has "
+            f"{what} needs about {size / 1e9:,.1f} GB of memory, but there is only "
             f"{total / 1e9:,.1f} GB; {remedy}"
         )
+
+
+def _memory_limit() -> float:
+    """The least of the machine's memory, a container's share and ``ulimit -v``, where known."""
+    if sys.platform == "win32":
+        return math.inf
+    import resource
+
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    with suppress(OSError, ValueError):  # the file says "max" if there is no limit
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limit for limit in limits if limit > 0)
 
 
 def _reason(error: Exception) -> str:

@@ -18,6 +18,7 @@ from posteriors.formats.files import (
     replacing,
     require_memory,
     suffix_of,
+    text_size,
 )
 
 PARQUET = (".parquet", ".pq")
@@ -135,6 +136,8 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
             for position, dtype in enumerate(frame.dtypes):
                 if dtype.kind == "O":
                     frame.isetitem(position, frame.iloc[:, position].map(cells.guard))
+                elif dtype.kind == "f":  # the short digits of a float32 are another float64
+                    frame.isetitem(position, frame.iloc[:, position].astype(float))
             separator = "\t" if suffix == ".tsv" else ","
             frame.rename(columns=cells.guard).to_csv(scratch, sep=separator, index=False)
 
@@ -146,7 +149,7 @@ def _listed(names: Names) -> Sequence[str]:
 def _read_text(path: Path, choose: Chooser, header: int | None, encoding: str) -> Rows:
     def choose_within_memory(names: list[str]) -> list[str]:
         chosen = choose(names)
-        size = 2 * path.stat().st_size * len(chosen) / len(names)
+        size = 2 * text_size(path) * len(chosen) / len(names)
         require_memory(size, f"reading {path}", "read fewer columns")
         return chosen
 
