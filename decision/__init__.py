@@ -1,3 +1,24 @@
 """Losses, and the actions that minimise their simulated risk."""
 
+from decision.actions import Choices, Integers, Interval
+from decision.api import bayes_action, expected_loss
 from decision.comparison import *  # noqa: F403
+from decision.losses import Absolute, Linex, LinLin, Loss, Quadratic, Threshold, Utility, ZeroOne
+from decision.result import Decision
+
+__all__ = [
+    "Absolute",
+    "Choices",
+    "Decision",
+    "Integers",
+    "Interval",
+    "LinLin",
+    "Linex",
+    "Loss",
+    "Quadratic",
+    "Threshold",
+    "Utility",
+    "ZeroOne",
+    "bayes_action",
+    "expected_loss",
+]

@@ -8,46 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 import pandas as pd
 
-from posteriors import Estimate
+from decision.plain import plain
 from posteriors.formats.files import replacing
 
 
 def echo_json(result: Any) -> None:
-    """Print strict JSON, in which NaN and infinities are null.
-
-    A Series becomes an object by label, a DataFrame an object of rows by label (a list of rows if
-    it has no labels), an `Estimate` its value and NSE, and a result whatever its ``to_dict`` gives.
-    """
-    click.echo(json.dumps(_plain(result), indent=2, allow_nan=False))
-
-
-def _plain(item: Any) -> Any:
-    if isinstance(item, pd.DataFrame):
-        rows = item.to_dict("records")
-        counted = isinstance(item.index, pd.RangeIndex) and item.index.name is None
-        return _plain(rows if counted else dict(zip(item.index, rows, strict=True)))
-    if hasattr(item, "to_dict"):
-        return _plain(item.to_dict())
-    if isinstance(item, Estimate):
-        return _plain({"value": item.value, "nse": item.nse})
-    if isinstance(item, Mapping):
-        return {_key(key): _plain(value) for key, value in item.items()}
-    if isinstance(item, np.ndarray | np.number | np.bool_ | pd.Index):
-        return _plain(item.tolist())
-    if isinstance(item, list | tuple):
-        return [_plain(each) for each in item]
-    if item is None or item is pd.NA or item is pd.NaT:
-        return None
-    if isinstance(item, float):
-        return item if math.isfinite(item) else None
-    return item if isinstance(item, int | str) else str(item).removesuffix(" 00:00:00")
-
-
-def _key(key: Any) -> str:
-    return ",".join(map(_key, key)) if isinstance(key, tuple) else str(_plain(key))
+    """Print strict JSON, in which NaN and infinities are null."""
+    click.echo(json.dumps(plain(result), indent=2, allow_nan=False))
 
 
 def echo_table(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -23,6 +23,10 @@ _HEAVY_TAIL = 0.65
 _NOTABLE_SHARE = 0.02
 
 NOTHING_VARIES = "Nothing varies from draw to draw, so there is no simulation error to measure."
+
+
+class Unmixed(str):
+    """A doubt that chains disagree, which bears on every figure from them and not just one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,11 +143,7 @@ class Sampling:
         effective = spread / mixed.variance if mixed.variance else math.inf
         time = max(mixed.variance * self.size**2 / squares, 1)
         if mixed.r_hat > _UNMIXED_R_HAT and self.n_draws >= _FEWEST_EFFECTIVE:
-            which = "chains have" if self.n_chains > 1 else "two halves of the chain have"
-            doubts.append(
-                f"The {which} not mixed (R-hat {mixed.r_hat:.2f}). Sample for longer, discard "
-                "more warm-up, or reparametrise the model."
-            )
+            doubts.append(_unmixed(self.n_chains, mixed.r_hat))
         elif (doubt := _shortage(terms, squares, time, effective, fewest)) and not doubts:
             doubts.append(doubt)
         elif effective < 100 or mixed.r_hat > 1.01:
@@ -158,6 +158,16 @@ class Sampling:
     def expectation(self, series: Array) -> Estimate:
         """Estimate a mean, keeping the series so that sums and differences are paired."""
         return replace(self.estimate(series), series=((self, series),))
+
+    def vector(
+        self, columns: list[Array], values: Iterable[float], fewest: float = 4
+    ) -> tuple[Estimate, Array]:
+        """Estimate several figures from their influence series, and their errors' covariance."""
+        pairs = zip(columns, values, strict=True)
+        estimate = Estimate.stack([self.estimate(*pair, fewest) for pair in pairs], np.array)
+        if not estimate.reliable:
+            return estimate, np.diag(estimate.nse)
+        return estimate, self.correlation(columns) * np.outer(estimate.nse, estimate.nse)
 
     def correlation(self, columns: list[Array]) -> Array:
         """The correlations between the errors of several means, from batches of draws."""
@@ -216,6 +226,14 @@ class Sampling:
                 "target.",
             )
         return ()
+
+
+def _unmixed(n_chains: int, r_hat: float) -> Unmixed:
+    which = "chains have" if n_chains > 1 else "two halves of the chain have"
+    return Unmixed(
+        f"The {which} not mixed (R-hat {r_hat:.2f}). Sample for longer, discard more warm-up, or "
+        "reparametrise the model."
+    )
 
 
 def _heavy_tail(shape: float) -> str:

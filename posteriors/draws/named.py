@@ -33,8 +33,7 @@ class NamedArrays(Mapping[str, Array], np.lib.mixins.NDArrayOperatorsMixin):
             if not isinstance(key, str):
                 self._refuse()
             name, variable = find(self._variables, key)
-            numeric = variable.values.dtype.kind == "f"
-            self.used[key] = variable.numbers(name) if numeric else variable.values
+            self.used[key] = variable.checked(name)
         values = self.used[key][self._rows]
         values.flags.writeable = False
         return values

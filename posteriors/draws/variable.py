@@ -31,6 +31,15 @@ class Axes:
         """Axes with no labels but their positions."""
         return cls(tuple(pd.RangeIndex(length) for length in shape))
 
+    @classmethod
+    def like(cls, value: Any) -> Axes:
+        """The axes of a number, array, dict, Series or DataFrame."""
+        if isinstance(value, Mapping):
+            return cls((pd.Index(list(value)),))
+        if isinstance(value, pd.Series | pd.DataFrame):
+            return cls(tuple(value.axes))
+        return cls.counting(np.shape(value))
+
     @cached_property
     def shape(self) -> tuple[int, ...]:
         """The length of each axis."""
@@ -89,6 +98,16 @@ class Axes:
             ordered = ordered.take(have.get_indexer(want), axis=axis)
         return ordered
 
+    def spread(self, value: Any, what: str) -> Array:
+        """One number for each element, from a single one, an array, or values by label."""
+        aligned = self.align(value, what)
+        try:
+            return np.broadcast_to(np.asarray(aligned, dtype=float), self.shape)
+        except (TypeError, ValueError):
+            count = f" or an array of shape {self.shape}" if self.indexes else ""
+            got = f"shape {np.shape(aligned)}" if np.ndim(aligned) else repr(value)
+            raise InputError(f"{what} must be one number{count}, got {got}") from None
+
 
 @dataclass(frozen=True, eq=False)
 class Variable:
@@ -131,6 +150,14 @@ class Variable:
             for row in range(0, len(table), 512):  # tiles that stay in the cache
                 block[:, row : row + 512] = strip[row : row + 512].T
             yield from block
+
+    def checked(self, name: str) -> Array:
+        """The values for a user's function: finite if real, and too wide to wrap round if whole."""
+        if self.values.dtype.kind == "f":
+            return self.numbers(name)
+        if self.values.dtype.kind in "iu":
+            return Variable.of(self.values.astype(np.int64, copy=False)).values
+        return self.values
 
     def numbers(self, name: str) -> Array:
         """The values as floats, refusing text, NaN and infinities."""

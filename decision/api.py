@@ -1,0 +1,75 @@
+"""The two questions: what is best, and what would a given action cost."""
+
+from typing import Any
+
+from decision.actions import Actions, only
+from decision.optimisers import solve
+from decision.posing import check_contracts, pose
+from decision.result import Decision
+from posteriors import Estimate
+from posteriors.arrays import Seed
+
+
+def bayes_action(
+    loss: Any,
+    outcome: Any,
+    actions: Actions | None = None,
+    *,
+    separate: bool = False,
+    start: Any = None,
+    rng: Seed = None,
+) -> Decision:
+    """Find the action with the least expected loss, and say how exact that answer is.
+
+    Parameters
+    ----------
+    loss
+        A built-in loss, a `Utility`, or a function ``f(a, w)`` with one loss for each draw.
+    outcome
+        Draws in any form that `Draws` takes, a predictive distribution, a frozen SciPy
+        distribution, or a function ``f(a)`` or ``f(a, rng)`` of the action that gives one of those.
+    actions
+        Where the action may lie; anywhere by default.
+    separate
+        The loss function returns one column for each element of the action, and each is a
+        decision of its own. The scalar built-in losses on several outcomes do that unasked.
+    start
+        A likely action. It also gives a vector action its shape and labels.
+    rng
+        Seeds any outcomes that have to be simulated here.
+
+    Examples
+    --------
+    >>> from decision import LinLin
+    >>> from posteriors import Draws
+    >>> order = bayes_action(LinLin(under=3, over=1), Draws(range(1, 11), exact=True))
+    >>> order.action, order.risk
+    (8.0, 3.7)
+    """
+    problem = pose(loss, outcome, actions, separate, start, rng)
+    result = Decision(problem, solve(problem))
+    if problem.loss.plain:  # at the first action tried, the loss may have hidden a fault
+        check_contracts(problem, result.x)
+    return result
+
+
+def expected_loss(
+    loss: Any, outcome: Any, action: Any, *, separate: bool = False, rng: Seed = None
+) -> Estimate:
+    """What a given action costs on average, or its expected utility for a `Utility`.
+
+    The arguments are those of `bayes_action`. Results from the same `Draws` subtract draw by draw.
+
+    >>> from posteriors import Draws
+    >>> expected_loss(lambda a, w: abs(a - w), Draws([1, 2, 6], exact=True), 2)
+    1.66667 (NSE 0)
+    """
+    problem = pose(loss, outcome, only(action), separate, action, rng)
+    assert problem.start is not None
+    sampling, series = problem.series(problem.start)
+    sign = -1 if problem.loss.maximised else 1
+    if problem.separate:
+        return Estimate.stack(
+            [sampling.estimate(sign * row) for row in series], problem.axes.arrange
+        )
+    return sampling.expectation(sign * series[0])

@@ -1,0 +1,21 @@
+"""Minimisers of simulated risk. `solve` picks the best one that the problem allows."""
+
+from decision.optimisers.exact import solve_exactly
+from decision.optimisers.listed import solve_listed
+from decision.optimisers.scalar import solve_scalars
+from decision.optimisers.solution import Solution
+from decision.optimisers.vector import solve_vector
+from decision.problem import Problem
+
+__all__ = ["Solution", "solve"]
+
+
+def solve(problem: Problem) -> list[Solution]:
+    """One solution for each of the problem's decisions."""
+    if not problem.actions.continuous:
+        return solve_listed(problem)
+    if solutions := solve_exactly(problem):
+        return solutions
+    if problem.separate or problem.axes.size == 1:
+        return solve_scalars(problem)
+    return [solve_vector(problem)]

@@ -1,0 +1,110 @@
+"""Real actions, one number for each decision, found by search."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from decision.optimisers.corners import bound_note, cornered
+from decision.optimisers.curvature import Kind, Shape, examine, fit_cubic
+from decision.optimisers.descent import FLAT, Minimum, minima, polish
+from decision.optimisers.lines import Ask, Line, Search, run_together
+from decision.optimisers.scan import lines_of
+from decision.optimisers.solution import Solution, with_rivals
+from decision.problem import Problem
+from posteriors import Estimate
+
+SMOOTHED_NOTE = (
+    "The loss jumps, so the simulated risk is ragged. The action is the minimum of that risk "
+    "smoothed over nearby actions."
+)
+SMOOTHED_RATE = 1 / 3
+
+
+class _Found(NamedTuple):
+    action: Estimate
+    smoothed: bool = False
+
+
+def search_method(problem: Problem, smoothed: bool) -> str:
+    """Say how a search found the action and its error."""
+    slopes = "analytic gradients" if problem.has_gradient else "differences on common draws"
+    return f"global search, {'local cubic smoothing' if smoothed else slopes}"
+
+
+def solve_scalars(problem: Problem) -> list[Solution]:
+    """Search for every decision's action at once."""
+    found = run_together([_solve(line) for line in lines_of(problem)], problem)
+    risks = problem.estimates(np.array([each.action.value for each in found]))
+    return [
+        Solution(
+            each.action,
+            risk,
+            search_method(problem, each.smoothed),
+            rate=SMOOTHED_RATE if each.smoothed else problem.loss.rate,
+        )
+        for each, risk in zip(found, risks, strict=True)
+    ]
+
+
+def _solve(line: Line) -> Search[_Found]:
+    # Passes over many draws are dear, so stop sooner and go on only if the NSE calls for it.
+    precision = 1e-8 if line.sampling.size <= 2**15 else 1e-5
+    found = yield from minima(line, precision)
+    if not found:
+        middle = line.clip(float(np.median(line.hints)) if len(line.hints) else 0.0)
+        return _Found(Estimate(middle, 0.0).doubting(FLAT))
+    best, tolerance = found[0], precision * found[0].width
+    action, smoothed = yield from _measure(line, best, tolerance)
+    if not smoothed and not 100 * tolerance < action.nse < math.inf:
+        action = replace(action, value=(yield from polish(line, best, tolerance)))
+    rivals = []
+    for rival in found[1:]:
+        if abs(rival.x - best.x) > 1e3 * tolerance and rival.risk < math.inf:
+            gap = line.sampling.estimate((yield Ask([rival.x, best.x], [1, -1])).series)
+            rivals.append((f"{rival.x:.4g}", gap))
+    return _Found(with_rivals(action, rivals), smoothed)
+
+
+def _measure(line: Line, best: Minimum, tolerance: float) -> Search[_Found]:
+    x = best.x
+    if line.sampling.exact:
+        notes = line.sampling.notes + bound_note(x, line.low, line.high)
+        return _Found(Estimate(x, 0.0, notes=notes))
+    shape = None
+    if line.low < x < line.high:
+        shape = yield from examine(line, x, best.risk, best.width / 4, 100 * tolerance)
+    if shape and shape.kind is Kind.JUMPING:
+        x, shape = yield from _smoothed_minimum(line, x, shape)
+    if shape is None:
+        return _Found((yield from cornered(line, x, best.width)))
+    slope = line.sampling.estimate(shape.slopes, x, shape.fewest)
+    action = replace(
+        slope, nse=slope.nse / shape.curvature, dof=1 / (1 / slope.dof + 1 / shape.dof)
+    )
+    if shape.kind is Kind.JUMPING:
+        return _Found(action.noting(SMOOTHED_NOTE), smoothed=True)
+    return _Found(action)
+
+
+def _smoothed_minimum(line: Line, raw: float, first: Shape) -> Search[tuple[float, Shape | None]]:
+    """Take Newton steps on the fitted cubic, unless they lead somewhere plainly worse."""
+    x, shape = raw, first
+    for remaining in (2, 1, 0):
+        move = -line.sampling.mean(shape.slopes) / shape.curvature
+        x = line.clip(x + min(max(move, -shape.step / 2), shape.step / 2))
+        if not remaining or abs(move) < shape.step / 50 or x in (line.low, line.high):
+            break
+        if (refitted := (yield from fit_cubic(line, x, shape.step))) is None:
+            return raw, None
+        shape = refitted
+    if (yield from plainly_worse(line, x, raw)):
+        return raw, None
+    return x, shape if line.low < x < line.high else None
+
+
+def plainly_worse(line: Line, x: float, raw: float) -> Search[bool]:
+    """Whether smoothing lost more than noise, as when many draws jump at the same action."""
+    risks, series = yield Ask([x, raw], [1, -1])
+    return not risks[0] - risks[1] <= 5 * line.sampling.nse(series)
