@@ -4,6 +4,7 @@ from decision.actions import Choices, Integers, Interval
 from decision.api import bayes_action, expected_loss
 from decision.comparison import *  # noqa: F403
 from decision.losses import Absolute, Linex, LinLin, Loss, Quadratic, Threshold, Utility, ZeroOne
+from decision.report import Report, Section
 from decision.result import Decision
 
 __all__ = [
@@ -16,6 +17,8 @@ __all__ = [
     "Linex",
     "Loss",
     "Quadratic",
+    "Report",
+    "Section",
     "Threshold",
     "Utility",
     "ZeroOne",

@@ -5,8 +5,9 @@ attribute ``command``. Studies are click commands in the entry-point group ``bay
 """
 
 from decision.cli.group import main
-from decision.cli.options import json_option, plot_option, table_options
+from decision.cli.options import json_option, plot_option, report_option, table_options
 from decision.cli.output import echo_json, echo_notes, echo_table, save_plot
+from decision.cli.studies import study_command
 
 __all__ = [
     "echo_json",
@@ -15,6 +16,8 @@ __all__ = [
     "json_option",
     "main",
     "plot_option",
+    "report_option",
     "save_plot",
+    "study_command",
     "table_options",
 ]

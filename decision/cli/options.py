@@ -7,26 +7,31 @@ from typing import Any
 
 import click
 
-_PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps")
 
+def _output_option(*names: str, suffixes: tuple[str, ...], help: str) -> Callable[..., Any]:
+    """An option for a file to write, whose name is refused before the work is done, not after."""
 
-def _check_plot(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
-    """Refuse a bad name before the work is done, not after."""
-    if path and path.suffix.lower() not in _PLOT_SUFFIXES:
-        raise click.BadParameter(f"end the name with one of {', '.join(_PLOT_SUFFIXES)}.")
-    if path and not path.parent.is_dir():
-        raise click.BadParameter(f"there is no folder {path.parent}.")
-    return path
+    def check(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in suffixes:
+            raise click.BadParameter(f"end the name with one of {', '.join(suffixes)}.")
+        if path and not path.parent.is_dir():
+            raise click.BadParameter(f"there is no folder {path.parent}.")
+        return path
+
+    file = click.Path(dir_okay=False, path_type=Path)
+    return click.option(*names, type=file, callback=check, metavar="FILE", help=help)
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
-plot_option = click.option(
+plot_option = _output_option(
     "--plot",
-    type=click.Path(dir_okay=False, path_type=Path),
-    callback=_check_plot,
-    metavar="FILE",
+    suffixes=(".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps"),
     help="Save a plot as PNG, PDF or SVG.",
+)
+
+report_option = _output_option(
+    "--report", "report_path", suffixes=(".html", ".htm"), help="Write a report as one HTML page."
 )
 
 _TABLE_OPTIONS: dict[str, dict[str, Any]] = {

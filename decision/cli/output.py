@@ -1,7 +1,6 @@
 """What commands print and save: tables, notes, JSON and plots."""
 
 import json
-import math
 import textwrap
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ import click
 import pandas as pd
 
 from decision.plain import plain
+from decision.tables import readable
 from posteriors.formats.files import replacing
 
 
@@ -22,22 +22,8 @@ def echo_json(result: Any) -> None:
 def echo_table(
     table: pd.DataFrame, digits: int = 4, formats: Mapping[str, str] | None = None
 ) -> None:
-    """Print a whole table, with numbers to `digits` significant figures.
-
-    `formats` gives some columns a format of their own, as in ``{"r_hat": ".3f"}``.
-    """
-
-    def show(cell: Any, form: str | None) -> str:
-        if not isinstance(cell, float):
-            return str(cell)
-        if math.isnan(cell):
-            return ""
-        large = 10 ** (digits - 1) <= abs(cell) < 1e15
-        return format(cell, form or (",.0f" if large else f"#.{digits}g" if cell else ".0f"))
-
-    shown = table.apply(
-        lambda column: column.map(lambda c: show(c, (formats or {}).get(column.name)))
-    )
+    """Print a whole table; the options are those of `decision.tables.readable`."""
+    shown = readable(table, digits, formats)
     labelled = not isinstance(table.index, pd.RangeIndex) or table.index.name is not None
     click.echo("\n".join(line.rstrip() for line in shown.to_string(index=labelled).splitlines()))
 

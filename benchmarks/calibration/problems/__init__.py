@@ -1,0 +1,1 @@
+"""Problems with known answers, one module for each topic."""
