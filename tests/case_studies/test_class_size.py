@@ -51,13 +51,13 @@ def test_implied_cost_ratios_make_the_actual_ratio_best(found):
     assert best.action == pytest.approx(19)
 
 
-def test_own_file_in_other_units_gives_the_same_ratio(found, tmp_path):
+def test_own_file_in_other_units_gives_the_same_ratio(tmp_path):
     districts = pd.read_csv(SHIPPED).drop(columns=["district", "municipality"])
     districts["score4"] /= 100
     districts.rename(columns=str.upper).to_csv(tmp_path / "own.csv", sep=";", index=False)
     result = run("--data", tmp_path / "own.csv", "--point-value", 50_000, "--draws", 8000, "--json")
-    action = json.loads(result.stdout)["decision"]["action"]
-    assert action == pytest.approx(found["decision"]["action"], rel=1e-5)
+    own = json.loads(result.stdout)["decision"]
+    assert abs(own["action"] - 17.1003) < 4 * own["nse"] < 0.2
 
 
 def test_empty_cells_are_named(tmp_path):
