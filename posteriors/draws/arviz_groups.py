@@ -89,10 +89,12 @@ def stacked(array: Any) -> tuple[Variable, tuple[int, int]]:
 def read(arrays: Mapping[str, Any], groups: Groups) -> tuple[Contents, int]:
     """The contents of these arrays, and the number of divergences among their draws."""
     pairs = {name: stacked(array) for name, array in arrays.items() if array.size}
+    if not pairs:
+        raise InputError(f"there are no draws of {listing(arrays)}; let the sampler finish")
     layouts = {layout for _, layout in pairs.values()}
     if len(layouts) != 1:
-        counts = listing(f"{name} {layout}" for name, (_, layout) in pairs.items()) or "none"
-        raise InputError(f"the variables need the same (chains, draws), but have {counts}")
+        counts = listing(f"{name} {layout}" for name, (_, layout) in pairs.items())
+        raise InputError(f"the (chains, draws) differ: {counts}; read these variables separately")
     like = arrays[next(iter(pairs))]
     remarks = json.loads(getattr(groups.get("posterior"), "attrs", {}).get("bayesdecide", "{}"))
     sampling = Sampling(

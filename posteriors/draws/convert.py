@@ -76,10 +76,13 @@ def contents_of_chains(x: Any, labels: Mapping[str, Any]) -> Contents:
 
 def variables_of_columns(names: Sequence[str], table: Array) -> dict[str, Variable]:
     """Gather the columns of a table, named like ``eta[2,1]``, into variables."""
-    return {
-        name: Variable.of(table[:, positions[()]], axes.indexes)
-        for name, (positions, axes) in group_columns(names).items()
-    }
+    variables = {}
+    for name, (positions, axes) in group_columns(names).items():
+        flat = positions.ravel()
+        in_order = (np.diff(flat) == 1).all()  # then a slice will do, which copies nothing
+        values = table[:, flat[0] : flat[-1] + 1] if in_order else table[:, flat]
+        variables[name] = Variable.of(values.reshape(len(table), *axes.shape), axes.indexes)
+    return variables
 
 
 def shared_sampling(members: list[Contents]) -> Sampling:

@@ -126,7 +126,4 @@ def _parse(rows: list[str], name: str, path: Path, first: int) -> Array:
     def place(row: int, column: int) -> str:
         return f"{name} ({path}, line {first + row})"
 
-    pairs = parse_numbers([row.replace("NA\n", "nan") for row in rows], None, place)
-    if pairs.shape[1] != 2:
-        raise InputError(f"{place(0, 0)} should hold an iteration and a value; check the file")
-    return pairs
+    return parse_numbers([row.replace("NA\n", "nan") for row in rows], 2, None, place)

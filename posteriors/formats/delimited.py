@@ -7,16 +7,21 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from posteriors.errors import InputError, listing
+from posteriors.formats.blocks import BLOCK, Block
 from posteriors.formats.cells import MISSING, is_number, unguard
 
+Numbered: TypeAlias = Iterator[tuple[int, str]]
+
 _SAMPLE = 40
+_BLANK = ' \t\n"'
 # Before 3.1, pandas could miss the last bit of a number unless asked not to.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
@@ -35,12 +40,13 @@ class Rows:
 
     def parse(self, as_text: Iterable[str], verbatim: Sequence[str]) -> pd.DataFrame:
         """Convert the columns that are plainly numbers, to the last bit."""
+        missing = {name: [""] if name in verbatim else MISSING for name in self.names}
         return pd.read_csv(
             io.BytesIO(self.text),
             sep=self.separator,
             names=self.names,
             dtype=dict.fromkeys(as_text, object),
-            na_values={name: [""] if name in verbatim else MISSING for name in self.names},
+            na_values=missing if verbatim else MISSING,
             keep_default_na=False,
             skipinitialspace=True,
             skip_blank_lines=False,
@@ -57,60 +63,124 @@ def split_table(
     separator: str | None = None,
 ) -> Rows:
     """Read the header, let `choose` pick columns by name, and keep only their cells."""
-    numbered = enumerate(lines, 1)
-    filled = ((number, line) for number, line in numbered if number >= (header or 1))
-    top = list(islice((each for each in filled if each[1].strip()), 1))
-    while top and header is None and re.match(r"#( |#|$)|sep=.$|```", top[0][1].rstrip()):
-        top = list(islice((each for each in filled if each[1].strip()), 1))
-    top += islice(filled, _SAMPLE)
-    separator = separator or _find_separator([line for _, line in top])
-    records = _records(chain(top, numbered), separator, source)
-    sample = list(islice(records, _SAMPLE))
+    numbered, separator = _after_comments(enumerate(lines, 1), header, separator)
+    sample = list(islice(_records(numbered, separator, source), _SAMPLE))
     if not sample:
         raise InputError(f"{source} is empty; export or copy it again")
     cells = [_cells(text, separator) for _, text, _ in sample]
     at = 0 if header else _find_header(cells)
-    start = sample[at][0]
+    start, below = sample[at][0], sample[at + 1 :]
     names = [unguard(cell.strip()) for cell in cells[at]]
     if header is None:
         _require_names(names, f"{source}, line {start}")
-    if sample[at + 1 :] and sample[at + 1][2] == len(names) + 1 and sample[at + 1][1][0] == '"':
+    if not below:
+        raise InputError(f"{source} has column names but no rows; export it again")
+    if below[0][2] == len(names) + 1 and below[0][1][0] == '"':
         names.insert(0, "")  # R's write.table gives its row names no heading
-    used = {i for row in cells[at + 1 :] for i, cell in enumerate(row) if cell.strip()}
     width = len(names)
-    while len(names) > 1 and not names[-1] and len(names) - 1 not in used:
-        names.pop()
-    names = [name or f"Unnamed: {i}" for i, name in enumerate(names)]
+    names = _complete_names(names, cells[at + 1 :], f"{source}, line {start}")
+    wanted = choose(names)
+    body = _Body(source, separator, start, width, names, wanted)
+    body.add_records(below)
+    body.add_lines(numbered)
+    label = next((cell.strip() for cell in _cells(body.last, separator) if cell.strip()), "")
+    if _TOTAL.fullmatch(label) and not any(label in row for row in cells[at + 1 : -1]):
+        raise InputError(f"{source}, line {body.lines[-1]} is a {label!r} row, not data; delete it")
+    notes = [f"The text above line {start} of {source} was taken as a title."] if at else []
+    if len(names) == 1 and (gaps := body.lines[-1] - body.lines[0] + 1 - len(body.lines)):
+        notes.append(f"{gaps:,} empty line(s) among the rows of {source} were skipped.")
+    return Rows(wanted, body.joiner, body.kept.getvalue(), body.lines, notes)
+
+
+class _Body:
+    """Collects the wanted cells of the rows below the header, checking the width of each."""
+
+    def __init__(
+        self,
+        source: str,
+        separator: str,
+        start: int,
+        width: int,
+        names: list[str],
+        wanted: list[str],
+    ) -> None:
+        self.source, self.separator, self.start = source, separator, start
+        self.width, self.named = width, len(names)  # they differ if rows end in a separator
+        positions = {name: i for i, name in enumerate(names)}
+        self.columns = [positions[name] for name in wanted]
+        self.whole = self.columns == list(range(width)) and separator != " "
+        self.joiner = "," if separator == " " else separator
+        self.kept, self.lines, self.last = io.BytesIO(), array("q"), ""
+
+    def add_lines(self, numbered: Numbered) -> None:
+        """Take regular stretches a block at a time, and any others record by record."""
+        while stretch := list(islice(numbered, BLOCK // (20 * self.width) + 1)):
+            lines = list(map(itemgetter(1), stretch))
+            block = Block(lines, self.separator)
+            if self._is_regular(block, lines):
+                text = (
+                    block.text
+                    if self.whole
+                    else "\n".join([*block.cut(np.array(self.columns)), ""])
+                )
+                self.kept.write(text.encode())
+                self.lines.extend(range(stretch[0][0], stretch[-1][0] + 1))
+                self.last = lines[-1]
+            else:
+                self.add_records(_records(iter(stretch), self.separator, self.source, numbered))
+
+    def _is_regular(self, block: Block, lines: list[str]) -> bool:
+        return (
+            self.separator != " "
+            and self.width == self.named
+            and bool((block.widths == self.width).all())
+            and block.text.endswith("\n")
+            and not any(mark in block.text for mark in "\0`")
+            and block.has_simple_quotes()
+            and all(map(str.lstrip, lines, repeat(self.separator + _BLANK)))
+        )
+
+    def add_records(self, records: Iterable[tuple[int, str, int]]) -> None:
+        for number, text, count in records:
+            row = text
+            if not self.whole or count != self.width:
+                cells = _cells(text, self.separator)
+                if count < self.named or any(map(str.strip, cells[self.named :])):
+                    raise InputError(
+                        _ragged(self.source, number, count, self.named, self.start, text)
+                    )
+                row = self.joiner.join(_quote(cells[i], self.joiner) for i in self.columns) + "\n"
+            self.kept.write(row.encode())
+            self.lines.append(number)
+            self.last = text
+
+
+def _after_comments(
+    numbered: Numbered, header: int | None, separator: str | None
+) -> tuple[Numbered, str]:
+    """The lines from the first that may hold the names, and the separator that they use."""
+    for first in numbered:
+        comment = header is None and re.match(r"#( |#|$)|sep=.$|```", first[1].rstrip())
+        if first[0] >= (header or 1) and first[1].strip() and not comment:
+            top = [first, *islice(numbered, _SAMPLE)]
+            return chain(top, numbered), separator or _find_separator([line for _, line in top])
+    return numbered, ","
+
+
+def _complete_names(names: list[str], rows: list[list[str]], place: str) -> list[str]:
+    """Drop empty columns at the end, name the other unnamed ones, and refuse repeats."""
+    last = len(names) - 1
+    while (
+        last and not names[last] and not any("".join(row[last : last + 1]).strip() for row in rows)
+    ):
+        last -= 1
+    names = [name or f"Unnamed: {i}" for i, name in enumerate(names[: last + 1])]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
-            f"{source}, line {start}: the column name(s) {listing(repeated)} appear more than "
-            "once; rename them or, if the names are on another line, give its number as header="
+            f"{place}: the column name(s) {listing(repeated)} appear more than once; rename them "
+            "or, if the names are on another line, give its number as header="
         )
-    positions = {name: i for i, name in enumerate(names)}
-    wanted = choose(names)
-    pick = itemgetter(*(positions[name] for name in wanted), 0)
-    whole = wanted == names and width == len(names) and separator != " "
-    out = "," if separator == " " else separator
-    kept, numbers, last = io.BytesIO(), array("q"), ""
-    for number, last, count in chain(sample[at + 1 :], records):
-        if whole and count == width:
-            row = last
-        else:
-            fields = _cells(last, separator)
-            if count < len(names) or any(map(str.strip, fields[len(names) :])):
-                raise InputError(_ragged(source, number, count, len(names), start, last))
-            row = out.join(_quote(cell, out) for cell in pick(fields)[:-1]) + "\n"
-        kept.write(row.encode())
-        numbers.append(number)
-    if not numbers:
-        raise InputError(f"{source} has column names but no rows; export it again")
-    label = next((cell.strip() for cell in _cells(last, separator) if cell.strip()), "")
-    if _TOTAL.fullmatch(label) and not any(label in row for row in cells[at + 1 : -1]):
-        raise InputError(f"{source}, line {numbers[-1]} is a {label!r} row, not data; delete it")
-    notes = [f"The text above line {start} of {source} was taken as a title."] if at else []
-    if len(names) == 1 and (gaps := numbers[-1] - numbers[0] + 1 - len(numbers)):
-        notes.append(f"{gaps:,} empty line(s) among the rows of {source} were skipped.")
-    return Rows(wanted, out, kept.getvalue(), numbers, notes)
+    return names
 
 
 def as_lines(rows: Iterable[Iterable[Any]]) -> Iterator[str]:
@@ -131,10 +201,13 @@ def _cells(text: str, separator: str) -> list[str]:
 
 
 def _records(
-    numbered: Iterator[tuple[int, str]], separator: str, source: str
+    numbered: Numbered, separator: str, source: str, later: Iterable[tuple[int, str]] = ()
 ) -> Iterator[tuple[int, str, int]]:
-    """Each record that holds anything: its first line's number, its text, and its cell count."""
-    blank = separator + ' \t\n"'
+    """Each record that holds anything: its first line's number, its text, and its cell count.
+
+    A quotation in the last record may run on into the `later` lines.
+    """
+    blank, following = separator + _BLANK, chain(numbered, later)
     quoted = re.compile(f'(?:^|{separator}) *"(?:[^"]|"")*+("?)')
     for number, text in numbered:
         if "\0" in text:
@@ -144,7 +217,7 @@ def _records(
         else:
             try:
                 while "" in quoted.findall(text):  # a quoted cell goes on to the next line
-                    text += next(numbered)[1]
+                    text += next(following)[1]
                     if text.count("\n") > 1000:
                         raise csv.Error
                 count = len(_cells(text, separator))
@@ -172,7 +245,7 @@ def _find_separator(lines: list[str]) -> str:
 
 def _find_header(rows: list[list[str]]) -> int:
     """The fullest row above the first row of data, which passes over titles and group names."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     width = max(filled)
     data = (i for i, row in enumerate(rows) if 2 * filled[i] > width and any(map(is_number, row)))
     first = next(data, len(rows))

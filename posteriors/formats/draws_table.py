@@ -14,18 +14,18 @@ from posteriors.errors import InputError, listing, match_name
 from posteriors.formats.parts import Part, Request, approximation_notes, bracketed
 from posteriors.formats.tables import read_table, write_table
 
-# What a column of each name means, ignoring case. The first of several with one meaning is used.
+# What a column means, by its `_plain` name. The first of several with one meaning is used.
 _ROLES = {
     **{name: name for name in BOOKKEEPING},
-    **dict.fromkeys(["chain", "chain__"], ".chain"),
+    **dict.fromkeys(["chain", "chain__", "chain_id"], ".chain"),
     **dict.fromkeys(["iteration", "iter", "iter__"], ".iteration"),
-    **dict.fromkeys(["log_weight", "log_weights"], ".log_weight"),
+    **dict.fromkeys(["log_weight", "log_weights", "logweight", "logweights"], ".log_weight"),
     ".weight": ".weight",
     "divergent__": ".divergent",
 }
 _FLAGS = (".exact", ".note: ", ".doubt: ")
 _CENTRES = {"mean", "median", "50%", "estimate"}
-_DIAGNOSTICS = re.compile(r"r_?hat|n[_.]eff|(ess|mcse)(_\w+)?|se_mean|nse|naive.se|mc.error|97\.5%")
+_DIAGNOSTICS = re.compile(r"r_?hat|n_eff|(ess|mcse)(_\w+)?|se_mean|nse|naive_se|mc_error|97_5%")
 
 
 def write_draws_table(draws: Draws, path: Path) -> None:
@@ -58,7 +58,8 @@ def read_draws_table(
         if books[role].dtype.kind not in "biuf":
             raise InputError(f"column {roles[role]!r} of {path} should hold numbers; mend it")
     variables = [name for name in layout.wanted if name not in roles.values()]
-    body = frame[variables].set_axis([layout.elements[name] for name in variables], axis=1)
+    # The copy gathers thousands of columns into one array, which every later step gains from.
+    body = frame.copy()[variables].set_axis([layout.elements[name] for name in variables], axis=1)
     divergences = int(np.count_nonzero(books.pop(".divergent", 0) > 0))
     try:
         if ".weight" in books:
@@ -79,6 +80,15 @@ def read_draws_table(
     return Part(path, replace(contents, sampling=sampling), columns, divergences)
 
 
+def _plain(name: str) -> str:
+    """One spelling for ``Log Weight``, ``log.weight`` and ``log_weight``."""
+    return re.sub(r"(?<=.)[-. \xa0]", "_", name.strip().casefold())
+
+
+def _whole(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf" and bool((column % 1 == 0).all())
+
+
 class _Layout:
     """Which columns of a table are variables, and what the others mean."""
 
@@ -95,7 +105,7 @@ class _Layout:
     def choose(self, names: list[str]) -> list[str]:
         """Sort the columns by their names, and give those that must be read."""
         self.names = names
-        folded = {name.casefold(): name for name in reversed(names)}
+        folded = {_plain(name): name for name in reversed(names)}
         # A table with all three of these marks its bookkeeping with dots, and no other way.
         dotted = set(BOOKKEEPING[:3]) <= set(names)
         if not dotted and _CENTRES & folded.keys() and any(map(_DIAGNOSTICS.fullmatch, folded)):
@@ -127,7 +137,7 @@ class _Layout:
         return [name for name in names if name in needed]
 
     def _find_unsure(self, folded: dict[str, str]) -> None:
-        asked = {name.strip().casefold() for name in self.request.variables or ()}
+        asked = {_plain(name) for name in self.request.variables or ()}
         guesses = {"draw": ".iteration"}
         if self.weight is not False and ".log_weight" not in self.roles:
             guesses |= {"weight": ".weight", "weights": ".weight"}
@@ -139,7 +149,7 @@ class _Layout:
         """The bookkeeping columns, now that the values of the unsure ones are known."""
         roles = dict(self.roles)
         name = self.unsure.get(".iteration")
-        if name and frame[name].dtype.kind == "i" and (".chain" in roles or frame[name].is_unique):
+        if name and _whole(frame[name]) and (".chain" in roles or frame[name].is_unique):
             roles[".iteration"] = name
         if (name := self.unsure.get(".weight")) and frame[name].dtype.kind in "iuf":
             if abs(frame[name].sum() - 1) < 1e-3 and frame[name].min() >= 0:

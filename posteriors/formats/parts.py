@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from posteriors.formats.files import require_memory
 
 _STAN_INDEX = re.compile(r"\.([0-9]+)(?=[.:]|$)")
 _NUMBER = re.compile(
-    r"\s*[-+]?(([0-9]+\.?|[0-9]*\.[0-9]+)(e[-+]?[0-9]+)?|nan|inf(inity)?)\s*", re.I
+    r"\s*[-+]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?|nan|inf(inity)?)\s*", re.I
 )
 _APPROXIMATIONS = {
     "log_g__": "variational inference",
@@ -79,19 +80,22 @@ def approximation_notes(columns: Sequence[str], variational: bool = False) -> tu
 
 
 def parse_numbers(
-    rows: list[str], delimiter: str | None, place: Callable[[int, int], str]
+    rows: list[str], width: int, delimiter: str | None, place: Callable[[int, int], str]
 ) -> Array:
-    """Convert rows of numbers, or name the first cell that is not one by `place(row, column)`."""
-    try:
-        if not any(map(str.isspace, rows)) and all(rows):  # loadtxt would skip an empty cell's row
-            return np.loadtxt(rows, delimiter=delimiter, comments=None, ndmin=2)
-    except ValueError:
-        pass
+    """Convert rows of `width` numbers, or name the first bad cell by `place(row, column)`."""
+    if all(map(str.strip, rows)):  # loadtxt would pass over an empty row
+        with suppress(ValueError):
+            table = np.loadtxt(rows, delimiter=delimiter, comments=None, ndmin=2)
+            if table.shape == (len(rows), width):
+                return table
     for i, row in enumerate(rows):
-        for j, cell in enumerate(row.split(delimiter)):
+        cells = row.split(delimiter)
+        if len(cells) != width:
+            raise InputError(f"{place(i, 0)} should hold {width} numbers; copy the file again")
+        for j, cell in enumerate(cells):
             if not _NUMBER.fullmatch(cell):
                 raise InputError(
                     f"{cell.strip()[:40]!r} in {place(i, j)} is not a number; mend the cell, or "
                     "copy the file again"
                 )
-    raise InputError(f"the lines from {place(0, 0)} differ in their cells; copy the file again")
+    raise InputError(f"the rows from {place(0, 0)} hold stray characters; copy the file again")

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +13,7 @@ from posteriors.accuracy import Sampling
 from posteriors.arrays import Array
 from posteriors.draws.convert import Contents, variables_of_columns
 from posteriors.errors import InputError
+from posteriors.formats.blocks import BLOCK, Block
 from posteriors.formats.files import opened, text_size
 from posteriors.formats.parts import Part, Request, approximation_notes, bracketed, parse_numbers
 from posteriors.parallel import Progress
@@ -21,7 +21,6 @@ from posteriors.parallel import Progress
 _SETTING = re.compile(r'"?#\s*(\w+)\s*=\s*([^\s,"]*)')
 _DIVERGENT = ("divergent__", "n_divergent__")
 _COMMENT = ("#", '"#')
-_BLOCK = 2**20  # characters; small enough to stay in the cache
 
 
 @dataclass(frozen=True)
@@ -133,9 +132,7 @@ class _Body:
     """The rows below the header, read a block at a time."""
 
     def __init__(self, path: Path, header: _Header, wanted: list[int]) -> None:
-        self.path, self.header, self.wanted = path, header, wanted
-        breaks = [0, *(np.flatnonzero(np.diff(wanted) != 1) + 1), len(wanted)]
-        self.runs = [(wanted[start], wanted[stop - 1] + 1) for start, stop in pairwise(breaks)]
+        self.path, self.header, self.wanted = path, header, np.array(wanted)
         self.warm_up = header.rows_before_draws
         self.unfinished_line = 0
 
@@ -154,7 +151,7 @@ class _Body:
     def _blocks(self, file: IO[str]) -> Iterator[tuple[list[str], Sequence[int]]]:
         """Rows of data with their line numbers. Comments may stand anywhere among them."""
         last, n_rows = self.header.line, 0
-        while lines := file.readlines(_BLOCK):
+        while lines := file.readlines(BLOCK):
             rows, numbers = [], []
             for number, line in enumerate(lines, last + 1):
                 if line[0] not in '#", \t\n' or (
@@ -176,30 +173,15 @@ class _Body:
             name = self.header.columns[self.wanted[column]]
             return f"column {name} ({self.path}, line {numbers[row]})"
 
-        text = "".join(rows)
-        edges = self._cell_edges(text, rows, numbers)
-        pieces = [
-            [text[a:b] for a, b in zip(starts.tolist(), stops.tolist(), strict=True)]
-            for starts, stops in ((edges[:, a] + 1, edges[:, b]) for a, b in self.runs)
-        ]
-        return parse_numbers(list(map(",".join, zip(*pieces, strict=True))), ",", place)
-
-    def _cell_edges(self, text: str, rows: list[str], numbers: Sequence[int]) -> Array:
-        """For each row, the positions in `text` just before each cell and just after the last."""
-        width = len(self.header.columns)
-        commas = np.flatnonzero(
-            np.frombuffer(text.encode("ascii", "replace"), np.uint8) == ord(",")
-        )
-        ends = np.cumsum([0, *map(len, rows)]) - 1
-        counts = np.diff(commas.searchsorted(ends)) + 1
-        for row in np.flatnonzero(counts != width)[:1]:
+        block, width = Block(rows, ","), len(self.header.columns)
+        for row in np.flatnonzero(block.widths != width)[:1]:
             if numbers[row] == self.unfinished_line:
                 raise InputError(_cut_short(self.path, numbers[row]))
             raise InputError(
-                f"{self.path}, line {numbers[row]} has {counts[row]:,} cell(s), but line "
+                f"{self.path}, line {numbers[row]} has {block.widths[row]:,} cell(s), but line "
                 f"{self.header.line} names {width:,}; copy the file again, or delete that line"
             )
-        return np.column_stack([ends[:-1], commas.reshape(len(rows), width - 1), ends[1:]])
+        return parse_numbers(block.cut(self.wanted), len(self.wanted), ",", place)
 
 
 def _cut_short(path: Path, line: int) -> str:

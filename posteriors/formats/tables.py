@@ -1,10 +1,13 @@
 """The one reader and writer of tables: CSV, TSV, Parquet and Excel."""
 
+import csv
+import gzip
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from posteriors.errors import InputError, listing, match_name
@@ -23,6 +26,7 @@ from posteriors.formats.files import (
 
 PARQUET = (".parquet", ".pq")
 EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_CELLS_AT_ONCE = 10**6
 
 Names: TypeAlias = str | Sequence[str]
 Chooser: TypeAlias = Callable[[list[str]], list[str]]
@@ -133,13 +137,33 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
         elif suffix == ".xlsx":
             _write_sheet(frame, scratch)
         else:
-            for position, dtype in enumerate(frame.dtypes):
-                if dtype.kind == "O":
-                    frame.isetitem(position, frame.iloc[:, position].map(cells.guard))
-                elif dtype.kind == "f":  # the short digits of a float32 are another float64
-                    frame.isetitem(position, frame.iloc[:, position].astype(float))
-            separator = "\t" if suffix == ".tsv" else ","
-            frame.rename(columns=cells.guard).to_csv(scratch, sep=separator, index=False)
+            _write_text(frame, scratch, "\t" if suffix == ".tsv" else ",")
+
+
+def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
+    frame = frame.rename(columns=cells.guard)
+    numeric = all(isinstance(each, np.dtype) and each.kind in "biuf" for each in set(frame.dtypes))
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "wt", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+        writer.writerow(frame.columns)
+        step = _CELLS_AT_ONCE // max(frame.shape[1], 1) + 1
+        for start in range(0, len(frame), step):
+            part = frame.iloc[start : start + step]
+            if numeric and frame.shape[1] > 1:  # twice as fast as pandas, with the same digits
+                rows = part.to_numpy(object).tolist()
+                text = "".join([separator.join(map(repr, row)) + "\n" for row in rows])
+                file.write(text.replace("nan", ""))
+            else:
+                columns = [_for_text(column) for _, column in part.items()]
+                part = pd.concat(columns, axis=1)
+                part.to_csv(file, sep=separator, header=False, index=False, lineterminator="\n")
+
+
+def _for_text(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "f":  # the short digits of a float32 would be another float64
+        return column.astype(float)
+    return column.map(cells.guard) if column.dtype.kind == "O" else column
 
 
 def _listed(names: Names) -> Sequence[str]:

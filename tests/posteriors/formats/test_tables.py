@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from posteriors import InputError, read_table, write_table
+from posteriors.formats import delimited
 
 CLEAN = {"firm": ["A b", "None", "c"], "year": [1990, 1991, 1992], "sales": [1234.5, -0.25, 3.0]}
 
@@ -90,6 +91,24 @@ def test_columns_are_matched_loosely_and_the_rest_ignored(read):
     assert table.to_dict("list") == {"x": ["a,\nb", "c"], "y": [1, 3]}
     with pytest.raises(InputError, match="nearest are sales"):
         read(BODY, "sale")
+
+
+@pytest.mark.parametrize("columns", [None, ["y", "x"]])
+@pytest.mark.parametrize("block", [1, 500, 2**20])
+def test_long_files_agree_with_pandas(read, tmp_path, monkeypatch, columns, block):
+    monkeypatch.setattr(delimited, "BLOCK", block)
+    odd = {60: '"a,\nb"', 90: '"é ""c"""', 91: "", 150: '"\n\n\nd"'}
+    rows = [f"{i},{odd.get(i, 'e')},{i / 7}\n" + "\n" * (i == 120) for i in range(200)]
+    text = "x,word,y\n" + "".join(rows)
+    table = read(text, columns)
+    expected = pd.read_csv(tmp_path / "t.csv")[table.columns]
+    if columns is None:
+        expected["word"] = expected["word"].str.strip()
+    pd.testing.assert_frame_equal(table, expected, check_dtype=False)
+    with pytest.raises(InputError, match=r"'oops' in column 'x'.*line 187"):
+        read(text.replace("\n180,", "\noops,"), columns)
+    with pytest.raises(InputError, match="line 187 has 2 cell"):
+        read(text.replace("\n180,", "\n"), columns)
 
 
 def test_gaps_are_missing_values(read):
