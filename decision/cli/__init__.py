@@ -5,11 +5,18 @@ attribute ``command``. Studies are click commands in the entry-point group ``bay
 """
 
 from decision.cli.group import main
-from decision.cli.options import json_option, plot_option, report_option, table_options
+from decision.cli.options import (
+    draws_options,
+    json_option,
+    plot_option,
+    report_option,
+    table_options,
+)
 from decision.cli.output import echo_json, echo_notes, echo_table, save_plot
 from decision.cli.studies import study_command
 
 __all__ = [
+    "draws_options",
     "echo_json",
     "echo_notes",
     "echo_table",

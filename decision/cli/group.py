@@ -3,23 +3,14 @@
 import importlib
 import os
 import pkgutil
-import re
 import warnings
 from typing import Any
 
 import click
 
 from decision.cli import commands
+from decision.cli.options import respelled
 from posteriors import InputError
-
-# How the library's messages spell an option, and how the command does.
-_OPTION_SPELLINGS = (
-    (r"\bdayfirst=True", "--day-first"),
-    (r"\bdayfirst=False", "--month-first"),
-    (r"\b(decimal|text|header|sheet|encoding|chain|weight)=(?=')", r"--\1 "),
-    (r"\b(header|sheet|encoding|chain|weight)=(?![^ ;,])", r"--\1"),
-    (r"\bvariables=(?![^ ;,])", "--var"),
-)
 
 
 class _Commands(click.Group):
@@ -63,10 +54,7 @@ def _explain(error: Exception) -> str:
             f"unexpected {type(error).__name__}: {error}. Set BAYESDECIDE_TRACEBACK=1 to see "
             "where, and please report it"
         )
-    message = str(error)
-    for in_python, in_shell in _OPTION_SPELLINGS:
-        message = re.sub(in_python, in_shell, message)
-    return message
+    return respelled(str(error))
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:

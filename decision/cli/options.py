@@ -1,11 +1,31 @@
 """Options that mean the same in every subcommand."""
 
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
+
+# How the library's messages spell an option, and how the command does.
+_OPTION_SPELLINGS = (
+    (r"\bdayfirst=True", "--day-first"),
+    (r"\bweight=False", "--no-weight"),
+    (r"\bdayfirst=False", "--month-first"),
+    (r"\b(decimal|text|header|sheet|encoding|chain|weight)=(?=')", r"--\1 "),
+    (r"\b(header|sheet|encoding|chain|weight)=(?![^ ;,])", r"--\1"),
+    (r"\bvariables=(?![^ ;,])", "--var"),
+    (r"\bactions=Interval\(lo, hi\)", "--between LO HI"),
+    (r"\bDraws\(\.\.\.,\s+exact=True\)|(?<=with )exact=True", "--exact"),
+)
+
+
+def respelled(message: str) -> str:
+    """A message from the library, with its options as the command spells them."""
+    for in_python, in_shell in _OPTION_SPELLINGS:
+        message = re.sub(in_python, in_shell, message)
+    return message
 
 
 def _output_option(*names: str, suffixes: tuple[str, ...], help: str) -> Callable[..., Any]:
@@ -72,3 +92,21 @@ def table_options(*, dates: bool = False) -> Callable[[Callable[..., Any]], Call
         return command
 
     return decorate
+
+
+def draws_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the argument ``files``, and ``reading`` for ``read_draws(files, **reading)``."""
+
+    @table_options()
+    @click.option("--no-weight", is_flag=True, help="A column called weight is a variable.")
+    @click.option("--weight", metavar="COLUMN", help="The column of a table that holds weights.")
+    @click.option("--chain", metavar="COLUMN", help="The column of a table that holds the chain.")
+    @click.argument("files", nargs=-1, required=True)
+    @functools.wraps(function)
+    def command(chain: str | None, weight: str | None, no_weight: bool, **options: Any) -> Any:
+        if weight and no_weight:
+            raise click.UsageError("Give --weight or --no-weight, not both.")
+        options["reading"] |= {"chain": chain, "weight": False if no_weight else weight}
+        return function(**options)
+
+    return command

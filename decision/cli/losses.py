@@ -1,0 +1,199 @@
+"""From the text of ``--loss`` and files of draws to a loss and the outcome that it needs."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from decision.cli.expressions import ACTION, check, evaluate, variables_in
+from decision.cli.syntax import Node, parse
+from decision.losses import Absolute, Linex, LinLin, Loss, Quadratic, Threshold, Utility, ZeroOne
+from posteriors import Draws, InputError
+from posteriors.arrays import Array
+from posteriors.draws.variable import Axes
+from posteriors.errors import UnknownNameError, listing
+
+# Gives the draws of the named variables, or of all for None.
+Reader = Callable[[list[str] | None], Draws]
+
+_BUILT_IN: dict[str, Any] = {
+    kind.__name__.lower(): kind for kind in (Quadratic, Absolute, LinLin, Linex, ZeroOne, Threshold)
+}
+
+
+@dataclass(frozen=True)
+class Stated:
+    """The arguments for `bayes_action`."""
+
+    loss: Loss
+    outcome: Draws
+    separate: bool
+
+
+def state(text: str, variable: str | None, read: Reader, maximise: bool = False) -> Stated:
+    """Interpret a loss, or with `maximise` a utility, and read only the draws that it uses."""
+    tree = parse(text)
+    if not _has_built_in(tree):
+        return _state_expression(tree, variable, read, maximise)
+    if maximise:
+        raise InputError("a built-in loss is minimised; give it as --loss")
+    loss = _combined(tree, variable)
+    draws = read([variable] if variable else None)
+    if len(draws.names) > 1:
+        raise InputError(f"say with --var which variable the loss is about: {listing(draws.names)}")
+    outcome = draws[draws.names[0]]
+    return Stated(loss, outcome, loss.plain and bool(outcome.variable.axes.indexes))
+
+
+def _state_expression(typed: Node, variable: str | None, read: Reader, maximise: bool) -> Stated:
+    check(typed)
+    tree = _renamed(typed, variable) if variable else typed
+    names = variables_in(tree)
+    if ACTION not in tree.walk():
+        raise InputError(
+            "the expression does not use the action, a; write for example (a - w)^2, or name a "
+            "built-in loss, such as quadratic or linlin(under=3, over=1)"
+        )
+    if not names:
+        raise InputError("the expression uses no variable of the draws; name one, or w with --var")
+    try:
+        draws = read(names)
+    except UnknownNameError as error:
+        hint = ". To use w, say with --var which variable it is" * ("w" in names)
+        raise InputError(f"{error}{hint}") from None
+    columns, axes = _common_layout({name: draws[name] for name in names})
+    trial = {name: np.ones((1, len(order))) for name, order in columns.items()}
+    shape = axes.shape if evaluate(tree, 1.0, trial).shape[1] == axes.size else ()
+
+    def expression(a: Any, w: Mapping[str, Array]) -> Array:
+        tables = {name: _table(w[name], order) for name, order in columns.items()}
+        return evaluate(tree, np.ravel(a), tables).reshape(-1, *shape)
+
+    return Stated((Utility if maximise else Loss)(_titled(expression, typed)), draws, bool(shape))
+
+
+def _common_layout(variables: dict[str, Draws]) -> tuple[dict[str, Array], Axes]:
+    """The axes that the vectors share, and the order of columns that puts each on them."""
+    vectors = {name: each.variable.axes for name, each in variables.items()}
+    vectors = {name: axes for name, axes in vectors.items() if axes.indexes}
+    if len({axes.shape for axes in vectors.values()}) > 1:
+        shapes = listing(f"{name} {axes.shape}" for name, axes in vectors.items())
+        raise InputError(f"the variables differ in shape: {shapes}; pick elements, as in beta[2]")
+    common = max(vectors.values(), key=lambda axes: axes.labelled, default=Axes())
+    wanted, columns = common.labels(), {}
+    for name, each in variables.items():
+        each.variable.numbers(name)  # refuses text, NaN and infinities by name
+        labels = each.variable.axes.labels()
+        positions = {label: i for i, label in enumerate(labels)}
+        shuffled = labels != wanted and sorted(labels) == sorted(wanted)
+        columns[name] = np.array([positions[x] for x in wanted] if shuffled else range(len(labels)))
+    return columns, common
+
+
+def _table(values: Array, order: Array) -> Array:
+    table = values.reshape(len(values), -1)
+    return table[:, order] if (np.diff(order) < 0).any() else table
+
+
+def _renamed(tree: Node, variable: str) -> Node:
+    """The tree with the chosen variable in place of ``w``, and its element for ``w[2]``."""
+    if tree.kind == "name" and tree.text.partition("[")[0] == "w":
+        return Node("variable", variable + tree.text[1:])
+    return replace(tree, parts=tuple(_renamed(part, variable) for part in tree.parts))
+
+
+def _built_in(node: Node) -> Any:
+    """The class that a call names. One with no arguments needs no brackets."""
+    kind = _BUILT_IN.get(node.text.lower().replace("_", ""))
+    bare = node.kind == "name" and kind in (Quadratic, Absolute, ZeroOne)
+    return kind if node.kind == "call" or bare else None
+
+
+def _has_built_in(tree: Node) -> bool:
+    return any(map(_built_in, tree.walk()))
+
+
+def _combined(node: Node, variable: str | None) -> Loss:
+    """A sum of multiples of built-in losses, and of expressions in the action and the outcome."""
+    if kind := _built_in(node):
+        return _constructed(kind, node, variable)
+    if not _has_built_in(node):
+        return Loss(_term(node, variable))
+    if node.kind == "operator" and len(node.parts) == 2:
+        left, right = node.parts
+        if node.text == "-" and not _has_built_in(right):
+            return _combined(left, variable) + _combined(
+                Node("operator", "negative", (right,)), variable
+            )
+        if node.text == "+":
+            return _combined(left, variable) + _combined(right, variable)
+        if node.text == "*" and _is_constant(left):
+            return _combined(right, variable) * _number(left)
+        if node.text in "*/" and _is_constant(right):
+            return _combined(left, variable) * _number(
+                replace(node, parts=(Node("number", "1"), right))
+            )
+    raise InputError("a built-in loss can only be added to, or multiplied or divided by a number")
+
+
+def _term(node: Node, variable: str | None) -> Callable[[Any, Array], Array]:
+    """An expression in the action and the one outcome of a built-in loss."""
+    check(node)
+    names = variables_in(node)
+    if others := [name for name in names if name not in ("w", variable)]:
+        raise InputError(
+            f"beside a built-in loss only a and w can be used, not {listing(others)}; write the "
+            "whole loss as arithmetic"
+        )
+
+    def expression(a: Any, w: Array) -> Array:
+        table = w.reshape(len(w), -1)
+        values = evaluate(node, np.ravel(a), dict.fromkeys(names, table))
+        return np.broadcast_to(values, table.shape).reshape(w.shape)
+
+    return _titled(expression, node)
+
+
+def _titled(function: Callable[..., Array], node: Node) -> Callable[..., Array]:
+    """Name a function after its expression, which is how a result shows it."""
+    function.__name__ = str(node)
+    return function
+
+
+def _constructed(kind: Any, call: Node, variable: str | None) -> Loss:
+    signature = inspect.signature(kind)
+    unnamed = [part for part in call.parts if part.kind != "keyword"]
+    named = {part.text: part.parts[0] for part in call.parts if part.kind == "keyword"}
+    usage = f"the arguments are {listing(signature.parameters) or 'none'}"
+    if len(unnamed) + len(named) < len(call.parts):
+        raise InputError(f"{call.text}() is given one argument twice; {usage}")
+    try:
+        given = signature.bind(*unnamed, **named).arguments
+    except TypeError as error:
+        raise InputError(f"{call.text}(): {error}; {usage}, as in name=value") from None
+    return kind(**{name: _argument(name, node, variable) for name, node in given.items()})
+
+
+def _argument(name: str, node: Node, variable: str | None) -> Any:
+    if name == "side":
+        return node.text
+    if name == "weight" and ACTION not in node.walk():
+        term = _term(node, variable)
+        return _titled(lambda w: term(0.0, w), node)
+    if name in ("target", "cost") and ACTION in node.walk() and not variables_in(node):
+        check(node)
+        return _titled(lambda a: evaluate(node, a, {}), node)
+    if not _is_constant(node):
+        raise InputError(f"{name} must be a number here; or write the whole loss as arithmetic")
+    return _number(node)
+
+
+def _is_constant(node: Node) -> bool:
+    return not any(each.kind in ("name", "variable") or _built_in(each) for each in node.walk())
+
+
+def _number(node: Node) -> float:
+    check(node)
+    return float(evaluate(node, None, {}))
