@@ -1,12 +1,14 @@
 """The two questions: what is best, and what would a given action cost."""
 
+from functools import partial
 from typing import Any
 
 from decision.actions import Actions, only
 from decision.optimisers import solve
 from decision.posing import check_contracts, pose
 from decision.result import Decision
-from posteriors import Estimate
+from decision.sequential import BUDGET, draw_until_settled
+from posteriors import CompleteModel, Estimate
 from posteriors.arrays import Seed
 
 
@@ -17,6 +19,9 @@ def bayes_action(
     *,
     separate: bool = False,
     start: Any = None,
+    quantity: Any = None,
+    tolerance: float | None = None,
+    budget: int = BUDGET,
     rng: Seed = None,
 ) -> Decision:
     """Find the action with the least expected loss, and say how exact that answer is.
@@ -28,6 +33,7 @@ def bayes_action(
     outcome
         Draws in any form that `Draws` takes, a predictive distribution, a frozen SciPy
         distribution, or a function ``f(a)`` or ``f(a, rng)`` of the action that gives one of those.
+        A model is sampled here.
     actions
         Where the action may lie; anywhere by default.
     separate
@@ -35,6 +41,14 @@ def bayes_action(
         decision of its own. The scalar built-in losses on several outcomes do that unasked.
     start
         A likely action. It also gives a vector action its shape and labels.
+    quantity
+        What in a model is the outcome: a parameter's name, a list of names, or a function of the
+        fit, such as ``lambda fit: fit.predictive(new)``. By default, all the parameters.
+    tolerance
+        Sample the model until the action's NSE is at most this. For listed or whole-number actions
+        it is in units of loss: until, with 95% confidence, no other is better by more than this.
+    budget
+        The most draws to make in all for `tolerance`. A note says if they were too few.
     rng
         Seeds any outcomes that have to be simulated here.
 
@@ -46,6 +60,9 @@ def bayes_action(
     >>> order.action, order.risk
     (8.0, 3.7)
     """
+    if isinstance(outcome, CompleteModel) or tolerance is not None or quantity is not None:
+        decide = partial(bayes_action, loss, actions=actions, separate=separate, start=start)
+        return draw_until_settled(decide, outcome, quantity, tolerance, budget, rng)
     problem = pose(loss, outcome, actions, separate, start, rng)
     result = Decision(problem, solve(problem))
     if problem.loss.plain:  # at the first action tried, the loss may have hidden a fault

@@ -95,6 +95,25 @@ class Real(Support):
         return free
 
 
+class Whole(Real):
+    """Whole numbers, from `lower` to `upper` inclusive. Each stands for the reals nearest to it."""
+
+    def __init__(self, shape: Shape = (), *, lower: Any = None, upper: Any = None) -> None:
+        super().__init__(
+            shape,
+            lower=None if lower is None else np.subtract(lower, 0.5),
+            upper=None if upper is None else np.add(upper, 0.5),
+        )
+
+    def constrain(self, free: Array) -> tuple[Array, Array | float]:
+        values, log_jacobian = super().constrain(free)
+        ends = (
+            np.reshape(np.clip(end, -(2**53), 2**53), self.shape)
+            for end in (self.lower + 0.5, self.upper - 0.5)
+        )
+        return np.clip(np.rint(values), *ends).astype(int), log_jacobian
+
+
 class Ordered(Support):
     """An increasing vector, above `lower` if that is given."""
 
@@ -160,7 +179,10 @@ class PositiveDefinite(Support):
         factor = np.tile(np.eye(rows), (len(free), 1, 1))
         factor[:, *self._below] = free[:, rows:]
         factor *= np.exp(free[:, :rows, None])
-        return factor @ factor.mT, rows * math.log(2) + (rows + 1) * free[:, :rows].sum(axis=1)
+        log_jacobian = rows * math.log(2) + (rows + 1) * free[:, :rows].sum(axis=1)
+        # A matrix so near singular, or so large, that it could not be factored again is left out.
+        sound = (abs(free[:, :rows]) < 300).all(axis=1) & (abs(free[:, rows:]) < 1e6).all(axis=1)
+        return factor @ factor.mT, np.where(sound, log_jacobian, -np.inf)
 
     def unconstrain(self, values: Array) -> Array:
         try:
@@ -198,9 +220,18 @@ class Transform:
                 total += log_jacobian
         return batch, total
 
-    def unconstrain(self, batch: Mapping[str, Array]) -> Array:
-        """A row of coordinates for each draw, not all finite if it is outside the support."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.hstack(
-                [each.unconstrain(np.asarray(batch[name])) for name, each in self.supports.items()]
-            )
+    def unconstrain(
+        self, batch: Mapping[str, Array], rng: np.random.Generator | None = None
+    ) -> Array:
+        """A row of coordinates for each draw, not all finite if it is outside the support.
+
+        With `rng`, whole numbers are spread evenly over the reals that they stand for.
+        """
+        parts = []
+        for name, support in self.supports.items():
+            values = np.asarray(batch[name])
+            if rng is not None and isinstance(support, Whole):
+                values = values + rng.uniform(-0.5, 0.5, values.shape)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                parts.append(support.unconstrain(values))
+        return np.hstack(parts)

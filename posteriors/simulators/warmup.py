@@ -1,0 +1,146 @@
+"""Find a posterior, and fit a proposal to it."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from posteriors.arrays import Array
+from posteriors.errors import InputError
+from posteriors.simulators.fitting import refit_bend
+from posteriors.simulators.maps import Component
+from posteriors.simulators.modes import Basin, find_basins
+from posteriors.simulators.proposals import Proposal
+from posteriors.simulators.target import Target
+from posteriors.simulators.walkers import Walkers
+from posteriors.supports import Whole
+
+_MOST_ROUNDS = 25
+_GOOD_RATE = 0.82
+_DEPTH = 3.0
+_RUNAWAY = 1e30
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What warm-up learnt, and walkers that have reached the posterior."""
+
+    walkers: Walkers
+    proposal: Proposal
+    stride: float
+    rate: float
+    notes: tuple[str, ...]
+    doubts: tuple[str, ...]
+
+
+def warm_up(target: Target, starts: Array, chains: int, rng: np.random.Generator) -> Tuning:
+    """Approximate each mode, then move a crowd of walkers and refit until the fit stops gaining."""
+    with np.errstate(all="ignore"):
+        try:
+            basins = find_basins(target, starts, rng)
+            tuning = _refine(replace(target, strict=False), _at_basins(basins), chains, rng)
+        except np.linalg.LinAlgError as error:
+            raise _improper() from error
+    # Every step of a whole-number parameter can look like a mode.
+    stepped = any(isinstance(each, Whole) for each in target.transform.supports.values())
+    modes = 1 if stepped else sum(basin.top.is_mode for basin in basins)
+    note = f"The posterior has at least {modes} modes. Any that no start led to is left out."
+    tuning.walkers.target = target
+    return replace(tuning, notes=(note,) if modes > 1 else ())
+
+
+def _at_basins(basins: list[Basin]) -> Proposal:
+    masses = np.array([basin.log_mass for basin in basins])
+    shares = np.exp(np.nan_to_num(masses - masses.max()))
+    components = tuple(Component(basin.bulk.point, basin.bulk.root) for basin in basins)
+    return Proposal(components, 0.8 * shares / shares.sum() + 0.2 / len(shares))
+
+
+def _scatter(target: Target, proposal: Proposal, count: int, rng: np.random.Generator) -> Walkers:
+    """The more plausible of some proposed points; the centres stand in if too few are possible."""
+    centres = np.array([each.centre for each in proposal.components])
+    points = np.vstack([proposal.simulate(3 * count, rng), centres])
+    heights = target(points)
+    keys = heights - proposal.log_density(points) + rng.gumbel(size=len(points))
+    possible = np.count_nonzero(heights > -np.inf)
+    if not possible:
+        raise _improper()
+    rows = rng.permutation(np.resize(np.argsort(-keys)[:possible], count))
+    return Walkers(target, points[rows], heights[rows])
+
+
+def _refine(target: Target, proposal: Proposal, chains: int, rng: np.random.Generator) -> Tuning:
+    size = target.transform.size
+    walkers = _scatter(target, proposal, max(100, 12 * size, chains), rng)
+    best, stride, sweeps, quiet, level = proposal, 2.4, 4, 0, -math.inf
+    for _ in range(_MOST_ROUNDS):
+        visited, jump_rates = [], []
+        for _ in range(sweeps):
+            jump_rates.append(walkers.jump(proposal, 2, rng)[2])
+            rate = float(np.mean(jump_rates))
+            steps = 1 if rate > 0.3 else 3
+            stride *= math.exp(2 * (walkers.walk(proposal, stride, steps, rng) - 0.3))
+            visited.append(walkers.points.copy())
+        points = np.vstack(visited)
+        if not abs(points).max() < _RUNAWAY:
+            raise _improper()
+        if rate > _GOOD_RATE and not any(each.bend for each in proposal.components):
+            return Tuning(walkers, proposal, stride, rate, (), ())
+        # These points were not used to fit either proposal, so they judge the two fairly.
+        gain = (proposal.log_density(points) - best.log_density(points)).mean()
+        best = proposal if gain > -0.03 else best  # a tie goes to the fit with more data
+        drift, level = abs(walkers.heights.mean() - level), walkers.heights.mean()
+        steady = drift < 3 * walkers.heights.std() / math.sqrt(len(walkers.heights)) + 1e-9
+        quiet = quiet + 1 if steady and gain < 0.05 else 0
+        if quiet == 3:
+            break
+        proposal = proposal.refit(points, len(points) * min(0.15 + 1.5 * rate, 1), rng)
+        sweeps = min(sweeps + 2, 20)
+    doubt = (
+        "Warm-up never settled: the posterior may be improper, or too irregular for this sampler. "
+        "Give every parameter a proper prior, or reparametrise the model."
+    )
+    if len(best.components) == 1 and best.components[0].bend:
+        deep = _deepen(walkers, best, stride, rng)
+        # The far fit is kept unless it has cost too much in the bulk.
+        best = deep if (deep.log_density(points) - best.log_density(points)).mean() > -0.3 else best
+    rate = walkers.jump(best, 4, rng)[2]
+    return Tuning(walkers, best, stride, rate, (), (doubt,) * (quiet == 0))
+
+
+def _deepen(
+    crowd: Walkers, proposal: Proposal, stride: float, rng: np.random.Generator
+) -> Proposal:
+    """Fit a bend far along the neck, where the posterior sends too few walkers to fit it.
+
+    These walkers are paid to go there by a factor on the leaders alone (umbrella sampling), which
+    leaves the distribution of the rest given the leaders as it was.
+    """
+    (first,) = proposal.components
+    assert first.bend
+    count = first.bend.leaders
+
+    def reward(points: Array) -> Array:
+        lead = first.pull(points)[0][:, :count]
+        return np.minimum(np.vecdot(lead, lead), _DEPTH**2) / 2
+
+    def tilted(points: Array) -> Array:
+        return crowd.target(points) + np.nan_to_num(reward(points))
+
+    walkers = Walkers(tilted, crowd.points.copy(), crowd.heights + reward(crowd.points))
+    for _ in range(5):
+        visited = []
+        for _ in range(10):
+            walkers.jump(proposal, 1, rng)
+            walkers.walk(proposal, stride, 2, rng)
+            visited.append(walkers.points.copy())
+        points = np.vstack(visited)
+        proposal = replace(proposal, components=(refit_bend(first, points, len(points) / 4),))
+    return proposal
+
+
+def _improper() -> InputError:
+    return InputError(
+        "the density does not fall away in every direction, so the posterior seems to be "
+        "improper; give every parameter a proper prior, and check that the density uses each"
+    )
