@@ -19,14 +19,15 @@ _VALUE = re.compile(r"\s*[0-9]+\s+([-+.0-9eE]+|-?(?i:inf|nan?))\s*")
 
 
 def is_index(path: Path) -> bool:
-    """Whether a file starts as a CODA index does, with a name and two line numbers."""
-    entry = _ENTRY.fullmatch(_first_line(path))
-    return entry is not None and entry[2] == "1" and int(entry[3]) > 2
+    """Whether a file starts as a CODA index does, with names and ranges of lines from 1."""
+    first, second = _opening_lines(path)
+    entry = _ENTRY.fullmatch(first)
+    return bool(entry and entry[2] == "1" and (not second or _ENTRY.fullmatch(second)))
 
 
 def is_chain(path: Path) -> bool:
     """Whether a file starts as a CODA chain does, with an iteration and a value."""
-    return _VALUE.fullmatch(_first_line(path)) is not None
+    return _VALUE.fullmatch(_opening_lines(path)[0]) is not None
 
 
 def chains_of(index: Path) -> list[Path]:
@@ -88,9 +89,10 @@ def read_coda(path: Path, index: Path, request: Request) -> Part:
     return Part(path, Contents(variables, Sampling(1, len(columns[0]))), names)
 
 
-def _first_line(path: Path) -> str:
+def _opening_lines(path: Path) -> tuple[str, str]:
     with opened(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-        return file.readline(300)
+        lines = (line for line in iter(lambda: file.readline(300), "") if line.strip())
+        return next(lines, ""), next(lines, "")
 
 
 def _index_name(chain: Path) -> str | None:

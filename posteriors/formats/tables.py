@@ -173,7 +173,7 @@ def _listed(names: Names) -> Sequence[str]:
 def _read_text(path: Path, choose: Chooser, header: int | None, encoding: str) -> Rows:
     def choose_within_memory(names: list[str]) -> list[str]:
         chosen = choose(names)
-        size = 2 * text_size(path) * len(chosen) / len(names)
+        size = 3 * text_size(path) * len(chosen) / len(names)
         require_memory(size, f"reading {path}", "read fewer columns")
         return chosen
 

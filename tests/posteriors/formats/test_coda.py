@@ -56,3 +56,8 @@ def test_a_chain_or_an_index_alone(tmp_path):
         read_draws(tmp_path / "a.ind")
     with pytest.raises(InputError, match="index was not found"):
         read_draws(tmp_path / "b.out")
+
+
+def test_a_title_is_not_an_index(tmp_path):
+    write(tmp_path, {f"{i}.csv": f"Run {i} 2024\n\nx,y,z\n{i},2,3\n" for i in (1, 2)})
+    assert read_draws(tmp_path / "*", "x").values.tolist() == [1, 2]
