@@ -17,6 +17,7 @@ import pandas as pd
 from posteriors.errors import InputError, listing
 from posteriors.formats.blocks import BLOCK, Block
 from posteriors.formats.cells import MISSING, is_number, unguard
+from posteriors.parallel import Progress
 
 Numbered: TypeAlias = Iterator[tuple[int, str]]
 
@@ -61,8 +62,12 @@ def split_table(
     choose: Callable[[list[str]], list[str]],
     header: int | None = None,
     separator: str | None = None,
+    size: int = 0,
 ) -> Rows:
-    """Read the header, let `choose` pick columns by name, and keep only their cells."""
+    """Read the header, let `choose` pick columns by name, and keep only their cells.
+
+    `size`, about how many characters there are, lets a long read show its progress.
+    """
     numbered, separator = _after_comments(enumerate(lines, 1), header, separator)
     sample = list(islice(_records(numbered, separator, source), _SAMPLE))
     if not sample:
@@ -82,7 +87,8 @@ def split_table(
     wanted = choose(names)
     body = _Body(source, separator, start, width, names, wanted)
     body.add_records(below)
-    body.add_lines(numbered)
+    with Progress(size, "Reading") as progress:
+        body.add_lines(numbered, progress)
     label = next((cell.strip() for cell in _cells(body.last, separator) if cell.strip()), "")
     if _TOTAL.fullmatch(label) and not any(label in row for row in cells[at + 1 : -1]):
         raise InputError(f"{source}, line {body.lines[-1]} is a {label!r} row, not data; delete it")
@@ -112,11 +118,12 @@ class _Body:
         self.joiner = "," if separator == " " else separator
         self.kept, self.lines, self.last = io.BytesIO(), array("q"), ""
 
-    def add_lines(self, numbered: Numbered) -> None:
+    def add_lines(self, numbered: Numbered, progress: Progress) -> None:
         """Take regular stretches a block at a time, and any others record by record."""
         while stretch := list(islice(numbered, BLOCK // (20 * self.width) + 1)):
             lines = list(map(itemgetter(1), stretch))
             block = Block(lines, self.separator)
+            progress.advance(len(block.text))
             if self._is_regular(block, lines):
                 text = (
                     block.text

@@ -182,7 +182,7 @@ def _read_text(path: Path, choose: Chooser, header: int | None, encoding: str) -
     except LookupError:
         raise InputError(f"there is no encoding {encoding!r}; try cp1252 or utf-16") from None
     with opened(path, "rt", encoding=encoding) as file:
-        return split_table(file, str(path), choose_within_memory, header)
+        return split_table(file, str(path), choose_within_memory, header, size=text_size(path))
 
 
 def _typed(
