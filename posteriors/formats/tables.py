@@ -150,7 +150,7 @@ def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
         step = _CELLS_AT_ONCE // max(frame.shape[1], 1) + 1
         for start in range(0, len(frame), step):
             part = frame.iloc[start : start + step]
-            if numeric and frame.shape[1] > 1:  # twice as fast as pandas, with the same digits
+            if numeric and frame.shape[1] > 1:  # faster than pandas, with the same digits
                 rows = part.to_numpy(object).tolist()
                 text = "".join([separator.join(map(repr, row)) + "\n" for row in rows])
                 file.write(text.replace("nan", ""))
