@@ -8,7 +8,7 @@ _EPSILON = float(np.finfo(float).eps)
 
 
 def upper_root(table: Array) -> Array:
-    """A square upper triangular R with R'R = table'table.
+    """A square upper triangular R with R'R = table'table, and no negative diagonal.
 
     Cross-products take one quick pass over the rows but square the condition number, so they are
     kept only where that loses little.
@@ -22,7 +22,7 @@ def upper_root(table: Array) -> Array:
         pass
     root = np.zeros_like(gram)
     root[: min(table.shape)] = np.linalg.qr(table, mode="r")
-    return root
+    return root * np.where(root.diagonal() < 0, -1.0, 1.0)[:, None]
 
 
 def column_lengths(matrix: Array) -> Array:
@@ -47,3 +47,13 @@ def least_squares(root: Array, target: Array) -> Array:
     """The shortest b, in standardised units, that brings `root @ b` nearest to `target`."""
     lengths = column_lengths(root)
     return np.linalg.lstsq(root / lengths, target, rcond=1e3 * _EPSILON)[0] / lengths
+
+
+def residuals_of(table: Array, coef: Array) -> Array:
+    """y - X coef, for a table [X y]."""
+    return table @ np.append(-coef, 1.0)
+
+
+def full_root(root: Array) -> Array:
+    """`root`, made invertible by giving its null directions the length of a column."""
+    return upper_root(np.vstack([root, null_space(root) * column_lengths(root)]))

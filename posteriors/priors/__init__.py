@@ -1,16 +1,20 @@
 """Prior distributions. A spread is always named: `sd=`, `cov=` or `precision=`."""
 
-from posteriors.priors.coefficients import (
+from posteriors.priors.blocks import (
     CoefficientPrior,
-    Flat,
-    Normal,
+    Coefficients,
+    Covariates,
+    CrossProducts,
     NormalCoefficients,
-    Zellner,
 )
+from posteriors.priors.coefficients import Flat, Normal, Zellner
 from posteriors.priors.precision import ScaledChiSquare
 
 __all__ = [
     "CoefficientPrior",
+    "Coefficients",
+    "Covariates",
+    "CrossProducts",
     "Flat",
     "Normal",
     "NormalCoefficients",

@@ -1,10 +1,8 @@
-"""Priors on regression coefficients: what users state, and the block that each resolves into."""
+"""Priors on regression coefficients as users state them, before the terms are known."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,45 +10,15 @@ import pandas as pd
 
 from posteriors.arrays import Array
 from posteriors.errors import InputError, listing, match_name
-from posteriors.linalg import least_squares, null_space
-
-
-@dataclass(frozen=True, eq=False)
-class Covariates:
-    """What a prior may know about the training rows.
-
-    Attributes
-    ----------
-    root
-        Upper triangular, with root'root = X'X.
-    constant
-        The coefficients that make every fitted value 1, or None if there are none.
-    """
-
-    terms: tuple[str, ...]
-    root: Array
-    size: int
-    constant: Array | None
-
-    def dependent(self, directions: Array) -> str:
-        """The terms that take part in some directions of `null_space`, for a message."""
-        involved = np.abs(directions).max(axis=0) > 1e-6
-        return listing(term for term, used in zip(self.terms, involved, strict=True) if used)
-
-
-class CoefficientPrior(ABC):
-    """A prior on coefficients, stated before the terms are known."""
-
-    @abstractmethod
-    def resolve(self, covariates: Covariates) -> "NormalCoefficients":
-        """The prior for these terms, fixed from here on."""
+from posteriors.linalg import null_space
+from posteriors.priors.blocks import CoefficientPrior, Covariates, NormalCoefficients
 
 
 @dataclass(frozen=True)
 class Flat(CoefficientPrior):
     """A constant, improper density. With no `precision_prior` it also means p(h) = 1/h."""
 
-    def resolve(self, covariates: Covariates) -> "NormalCoefficients":
+    def resolve(self, covariates: Covariates) -> NormalCoefficients:
         count = len(covariates.terms)
         return NormalCoefficients(covariates.terms, np.zeros(count), np.zeros((0, count)))
 
@@ -84,13 +52,13 @@ class Normal(CoefficientPrior):
         if sum(spread is not None for spread in (self.sd, self.cov, self.precision)) != 1:
             raise InputError("give Normal exactly one of sd=, cov= and precision=")
 
-    def resolve(self, covariates: Covariates) -> "NormalCoefficients":
+    def resolve(self, covariates: Covariates) -> NormalCoefficients:
         terms = covariates.terms
-        mean = _by_term("mean", self.mean, terms)
+        mean = by_term("mean", self.mean, terms)
         if mean.ndim != 1 or not np.isfinite(mean).all():
             raise InputError(f"the prior mean must be one finite number a term, got {self.mean}")
         name = next(n for n in ("sd", "cov", "precision") if getattr(self, n) is not None)
-        spread = _by_term(name, getattr(self, name), terms)
+        spread = by_term(name, getattr(self, name), terms)
         if spread.ndim == 2:
             return NormalCoefficients(terms, mean, _matrix_root(name, spread), self.given_sigma)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -120,7 +88,7 @@ class Zellner(CoefficientPrior):
         if not (0 < self.sd < math.inf and math.isfinite(self.mean)):
             raise InputError(f"Zellner needs a finite mean and a positive sd, got {self}")
 
-    def resolve(self, covariates: Covariates) -> "NormalCoefficients":
+    def resolve(self, covariates: Covariates) -> NormalCoefficients:
         if len(directions := null_space(covariates.root)):
             raise InputError(
                 f"Zellner's prior is improper when columns are collinear, as are "
@@ -134,92 +102,10 @@ class Zellner(CoefficientPrior):
         return NormalCoefficients(covariates.terms, mean, root, self.given_sigma)
 
 
-@dataclass(frozen=True, eq=False)
-class NormalCoefficients(CoefficientPrior):
-    """A resolved prior: ``root @ (coef - mean)`` is standard normal, times sigma if `given_sigma`.
-
-    With fewer rows than columns in `root`, the other directions are flat.
-    """
-
-    terms: tuple[str, ...]
-    mean: Array
-    root: Array
-    given_sigma: bool = False
-
-    def resolve(self, covariates: Covariates) -> "NormalCoefficients":
-        if covariates.terms != self.terms:
-            raise InputError(
-                f"this prior is for the terms {listing(self.terms)}, but the model has "
-                f"{listing(covariates.terms)}; state a prior for those"
-            )
-        return self
-
-    @property
-    def proper(self) -> bool:
-        """Whether the density integrates to one."""
-        return len(self.root) == len(self.terms)
-
-    @property
-    def precision(self) -> pd.DataFrame:
-        """The precision matrix, for sigma = 1 if `given_sigma`."""
-        return pd.DataFrame(self.root.T @ self.root, list(self.terms), list(self.terms))
-
-    @property
-    def sd(self) -> pd.Series:
-        """Each coefficient's standard deviation; infinite where the prior is flat."""
-        spread = np.linalg.norm(self._inverse, axis=1)
-        if not self.proper:
-            spread[np.abs(null_space(self.root)).max(axis=0) > 1e-8] = np.inf
-        return pd.Series(spread, list(self.terms))
-
-    @cached_property
-    def _inverse(self) -> Array:
-        if self.proper:
-            return np.linalg.inv(self.root)
-        return np.array([least_squares(self.root, e) for e in np.eye(len(self.root))]).T.reshape(
-            len(self.terms), -1
-        )
-
-    @cached_property
-    def log_constant(self) -> float:
-        """The log density at the mean for sigma = 1; zero if the prior is improper."""
-        if not self.proper:
-            return 0.0
-        return float(np.linalg.slogdet(self.root)[1]) - len(self.terms) * math.log(2 * math.pi) / 2
-
-    def simulate(self, sigma: Array, rng: np.random.Generator) -> Array:
-        """One draw from the prior for each sigma."""
-        steps = rng.standard_normal((len(sigma), len(self.terms))) @ self._inverse.T
-        return self.mean + (steps * sigma[:, None] if self.given_sigma else steps)
-
-    def log_density(self, coef: Array, sigma: Array) -> Array:
-        """The log density of each row of `coef`."""
-        z = (coef - self.mean) @ self.root.T
-        squares = np.einsum("ij,ij->i", z, z)
-        if self.given_sigma:
-            return self.log_constant - len(self.root) * np.log(sigma) - squares / (2 * sigma**2)
-        return self.log_constant - squares / 2
-
-    def about_sigma(self, coef: Array) -> tuple[int, float]:
-        """What `coef` says about sigma, as a count of normal errors and their sum of squares."""
-        if not self.given_sigma:
-            return 0, 0.0
-        z = self.root @ (coef - self.mean)
-        return len(z), float(z @ z)
-
-    def __repr__(self) -> str:
-        if not len(self.root):
-            return "flat"
-        spread = "sd / sigma" if self.given_sigma else "sd"
-        table = pd.DataFrame({"mean": self.mean, spread: self.sd}, list(self.terms))
-        correlated = bool(np.count_nonzero(self.root) > len(self.root))
-        return f"{'correlated ' * correlated}normal\n{table.to_string(float_format='%.4g')}"
-
-
-def _by_term(name: str, value: Any, terms: tuple[str, ...]) -> Array:
+def by_term(name: str, value: Any, terms: tuple[str, ...]) -> Array:
     """One number for each term, or a matrix with the terms on both axes."""
     if isinstance(value, pd.DataFrame):
-        positions = [_by_term(name, pd.Series(range(len(a)), a), terms) for a in value.axes]
+        positions = [by_term(name, pd.Series(range(len(a)), a), terms) for a in value.axes]
         return value.to_numpy(float)[np.ix_(*(each.astype(int) for each in positions))]
     if isinstance(value, Mapping | pd.Series):
         given = {
@@ -232,7 +118,10 @@ def _by_term(name: str, value: Any, terms: tuple[str, ...]) -> Array:
                 "... for all terms not named"
             )
         value = [given.get(term, given.get(...)) for term in terms]
-    array, count = np.asarray(value, dtype=float), len(terms)
+    try:
+        array, count = np.asarray(value, dtype=float), len(terms)
+    except (TypeError, ValueError):
+        raise InputError(f"the prior {name} must be numbers, got {value!r}") from None
     if array.shape not in ((), (count,), (count, count)):
         raise InputError(
             f"the prior {name} has shape {array.shape}, but there are {count} terms: "

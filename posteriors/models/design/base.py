@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,9 @@ import pandas as pd
 from posteriors.arrays import Array
 from posteriors.errors import InputError, listing
 
-Missing: TypeAlias = Literal["error", "drop", "predict"]
+# The last two let a missing response through; for a missing covariate, "predict" is an error.
+Missing: TypeAlias = Literal["error", "drop", "predict", "drop covariates"]
+RESPONSE_OPTIONAL = ("predict", "drop covariates")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,13 @@ class Table:
     x: Array
     frame: pd.DataFrame | None
     kept: Array
+
+    def take(self, chosen: Array) -> "Table":
+        """The rows that a mask marks."""
+        kept = self.kept.copy()
+        kept[self.kept] = chosen
+        frame = None if self.frame is None else self.frame[chosen]
+        return Table(self.response[chosen], self.x[chosen], frame, kept)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -79,12 +88,12 @@ def rows_to_keep(gaps: Mapping[str, Array], size: int, missing: Missing | None) 
 
     With None for `missing`, the rows are ones to predict, and none may be left out.
     """
-    if missing not in ("error", "drop", "predict", None):
+    if missing not in (*get_args(Missing), None):
         raise InputError(f"missing must be 'error', 'drop' or 'predict', got {missing!r}")
     bad = np.zeros(size, bool)
     for rows in gaps.values():
         bad |= rows
-    if bad.any() and missing != "drop":
+    if bad.any() and missing not in ("drop", "drop covariates"):
         counts = listing(f"{name} ({n:,})" for name, rows in gaps.items() if (n := rows.sum()))
         remedy = "" if missing is None else ", or pass missing='drop' to leave those rows out"
         raise InputError(
@@ -106,3 +115,9 @@ def require_finite(values: Array, names: Any) -> None:
         f"some values are infinite or undefined: {where}; look for the log of zero or of a "
         "negative number, or a division by zero, and mend or remove those rows"
     )
+
+
+def require_time_order(index: pd.Index) -> None:
+    """Refuse rows of a time series that are labelled by date but are not oldest first."""
+    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and not index.is_monotonic_increasing:
+        raise InputError("a time series needs its rows oldest first; use data.sort_index()")

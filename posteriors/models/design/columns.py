@@ -5,7 +5,7 @@ import pandas as pd
 
 from posteriors.errors import InputError, listing
 
-_YES_NO = (("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"))
+YES_NO = (("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"))
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -44,7 +44,7 @@ def tidy(column: pd.Series, name: str, coded: bool = False) -> pd.Series:
             f"or, if all are categories, write C({name})"
         )
     folded = present.str.casefold()
-    if any(set(folded) <= set(pair) for pair in _YES_NO):
+    if any(set(folded) <= set(pair) for pair in YES_NO):
         levels = folded.reindex(levels.index)
     categories = pd.Categorical(levels)
     return pd.Series(categories.take(codes, allow_fill=True), column.index)

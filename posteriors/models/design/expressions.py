@@ -1,7 +1,8 @@
 """The Python inside a formula: which names it uses, and whether it is only arithmetic."""
 
 import ast
-from collections.abc import Iterator
+import builtins
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
@@ -70,6 +71,20 @@ def names_used(factor: Any) -> dict[str, bool]:
         if isinstance(node, ast.Name) and id(node) not in called:
             names[aliases.get(node.id, node.id)] = node in first["C"]
     return names
+
+
+def columns_used(terms: Any, columns: Container[str], context: Container[str]) -> dict[str, bool]:
+    """The columns that some terms need, and whether each is declared a category."""
+    from formulaic.transforms import TRANSFORMS
+
+    used: dict[str, bool] = {}
+    for factor in factors(terms):
+        python = factor.eval_method.value == "python"
+        for name, coded in names_used(factor).items():
+            given = name in context or (python and name in TRANSFORMS | vars(builtins))
+            if name in columns or not given:
+                used[name] = coded or used.get(name, False)
+    return used
 
 
 def require_plain_formula(formula: str) -> None:

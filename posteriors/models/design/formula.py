@@ -1,6 +1,5 @@
 """A design given as a formula, with formulaic's silent choices turned into errors."""
 
-import builtins
 import warnings
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -12,6 +11,7 @@ import pandas as pd
 from posteriors.arrays import Array
 from posteriors.errors import InputError, listing, match_name
 from posteriors.models.design.base import (
+    RESPONSE_OPTIONAL,
     Design,
     Missing,
     Table,
@@ -25,7 +25,7 @@ from posteriors.models.design.columns import (
     tidy,
     with_levels,
 )
-from posteriors.models.design.expressions import factors, names_used, parse, syntax
+from posteriors.models.design.expressions import columns_used, factors, names_used, parse, syntax
 
 # A column of identifiers would otherwise become a square matrix of indicators.
 _MOST_CATEGORIES = 2000
@@ -45,8 +45,8 @@ class FormulaDesign(Design):
         self.description = " ".join(formula.split())
         self._context = dict(context or {})
         self._left, self._spec = parse(formula, [n for n in frame.columns if isinstance(n, str)])
-        self._outputs = self._columns_used(self._left, frame)
-        self._inputs = self._columns_used(self._spec, frame)
+        self._outputs = columns_used(self._left, frame.columns, self._context)
+        self._inputs = columns_used(self._spec, frame.columns, self._context)
         self._levels: dict[str, pd.Index] | None = None
         self.table = self.read(frame, missing)
 
@@ -55,11 +55,16 @@ class FormulaDesign(Design):
         """The columns that the right of the formula uses."""
         return list(self._inputs)
 
+    def inputs(self, data: Any) -> pd.DataFrame:
+        """Those columns of some rows, as the model reads them."""
+        columns = self._gather(as_frame(data), self._inputs)
+        return pd.DataFrame({name: column.array for name, column in columns.items()})
+
     def read(self, data: Any, missing: Missing = "error") -> Table:
         frame = as_frame(data)
         inputs = self._gather(frame, self._inputs)
         outputs = self._gather(frame, self._outputs)
-        needed = inputs if missing == "predict" else outputs | inputs
+        needed = inputs if missing in RESPONSE_OPTIONAL else outputs | inputs
         gaps = {name: column.isna().to_numpy() for name, column in needed.items()}
         kept = rows_to_keep(gaps, len(frame), missing)
         for factor in factors(getattr(self._spec, "formula", self._spec)):
@@ -92,19 +97,6 @@ class FormulaDesign(Design):
         x = self._evaluate(inputs, len(frame))
         require_finite(x, self.terms)
         return x, frame.index
-
-    def _columns_used(self, terms: Any, frame: pd.DataFrame) -> dict[str, bool]:
-        """The columns that some terms need, and whether each is declared a category."""
-        from formulaic.transforms import TRANSFORMS
-
-        used: dict[str, bool] = {}
-        for factor in factors(terms):
-            python = factor.eval_method.value == "python"
-            for name, coded in names_used(factor).items():
-                given = name in self._context or (python and name in TRANSFORMS | vars(builtins))
-                if name in frame.columns or not given:
-                    used[name] = coded or used.get(name, False)
-        return used
 
     def _gather(self, frame: pd.DataFrame, names: Mapping[str, bool]) -> dict[str, pd.Series]:
         columns = {}

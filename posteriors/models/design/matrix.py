@@ -8,6 +8,7 @@ import pandas as pd
 from posteriors.arrays import Array
 from posteriors.errors import InputError, listing, match_name
 from posteriors.models.design.base import (
+    RESPONSE_OPTIONAL,
     Design,
     Missing,
     Table,
@@ -48,8 +49,11 @@ class MatrixDesign(Design):
         if len(labelled) == 2 and not labelled[0].equals(labelled[1]):
             raise InputError("y and X have different row labels; align them, or pass plain arrays")
         response = pd.DataFrame(y, index=labelled[0] if labelled else None)
-        response.columns = [name if isinstance(name, str) else "y" for name in response.columns]
-        gaps = {} if missing == "predict" else {"y": response.isna().to_numpy().any(axis=1)}
+        unnamed = "y{}" if response.shape[1] > 1 else "y"
+        response.columns = [
+            n if isinstance(n, str) else unnamed.format(n) for n in response.columns
+        ]
+        gaps = {} if missing in RESPONSE_OPTIONAL else {"y": response.isna().to_numpy().any(axis=1)}
         suspect = not np.isfinite(np.vdot(x.ravel("K"), x.ravel("K")))
         if suspect:
             gaps |= dict(zip(self.terms, np.isnan(x).T, strict=True))

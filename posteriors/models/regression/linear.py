@@ -32,6 +32,9 @@ class Diagonalised:
         q, triangle = np.linalg.qr(np.vstack([root / sigma, prior.root / unit]))
         self._left, cosines, right = np.linalg.svd(q[: len(root)])
         self.basis = np.linalg.solve(triangle, right.T)
+        # Where singular values repeat, rounding picks the basis. Turning the noise by the same
+        # rotation cancels that choice, so a seed gives the same draws in any units.
+        self.turn = right * np.sign(triangle.diagonal())
         self.log_volume = -float(np.log(np.abs(triangle.diagonal())).sum())
         self.slopes = cosines * sigma
         self.prior_precisions = ((q[len(root) :] @ right.T) ** 2).sum(axis=0) * unit**2
@@ -46,13 +49,6 @@ class Diagonalised:
         if self.prior.given_sigma:
             return variance / (data + prior)
         return variance / (data + prior * variance)
-
-    def draw(self, target: Array, sigma: float, rng: np.random.Generator) -> Array:
-        """Coefficients from their posterior given sigma."""
-        variances = self.variances(sigma * sigma)[:, 0]
-        g = variances * self.slopes * self.rotate(target) / (sigma * sigma)
-        g += np.sqrt(variances) * rng.standard_normal(len(g))
-        return self.prior.mean + self.basis @ g
 
 
 class LinearPosterior:
@@ -147,7 +143,7 @@ class LinearPosterior:
             block[-1] = self._sigma(noise[-1])
             variance = block[-1] ** 2
             variances = parts.variances(variance)
-            g = noise[:-1]
+            g = parts.turn @ noise[:-1]
             g *= np.sqrt(variances)
             variances *= pull
             variances *= 1 / variance

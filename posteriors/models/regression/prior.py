@@ -6,10 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from posteriors.arrays import Array
+from posteriors.complete import Parameters
 from posteriors.errors import InputError
-from posteriors.linalg import column_lengths, least_squares, null_space, upper_root
-from posteriors.priors import CoefficientPrior, Flat, NormalCoefficients, ScaledChiSquare
-from posteriors.priors.coefficients import Covariates
+from posteriors.linalg import full_root, least_squares, residuals_of, upper_root
+from posteriors.priors import (
+    CoefficientPrior,
+    Coefficients,
+    Covariates,
+    CrossProducts,
+    Flat,
+    NormalCoefficients,
+    ScaledChiSquare,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +28,17 @@ class RegressionPrior:
     ----------
     precision
         None where the errors' scale is fixed, as in a probit.
+    constant
+        The coefficients that make every fitted value 1, or None if there is no intercept.
     defaults
         The parts that were scaled to the training rows.
     others
         Statements of the priors on any other parameters.
     """
 
-    coef: NormalCoefficients
+    coef: Coefficients
     precision: ScaledChiSquare | None
+    constant: Array | None
     defaults: tuple[str, ...] = ()
     others: tuple[str, ...] = ()
 
@@ -40,6 +51,24 @@ class RegressionPrior:
     def default(self) -> bool:
         """Whether any part was scaled to the data, which rules out Bayes factors."""
         return bool(self.defaults)
+
+    def own_coef(self, values: Parameters) -> Array:
+        """The coefficients as their prior sees them, without a mixture's mean in the intercept."""
+        if "common_mean" not in values or self.constant is None:
+            return values["coef"]
+        return values["coef"] - np.multiply.outer(values["common_mean"], self.constant)
+
+    def update(
+        self, point: Parameters, table: Array, size: int, rng: np.random.Generator
+    ) -> Parameters:
+        """Draw the coefficients, then sigma, given `size` rows [X y] with N(0, sigma^2) errors."""
+        root, sigma = upper_root(table), float(point["sigma"])
+        coef = self.coef.draw(CrossProducts(root[:-1] / sigma), point["coef"], sigma, rng)
+        if self.precision is None:
+            return {**point, "coef": coef}
+        errors, (count, squares) = residuals_of(root, coef), self.coef.about_sigma(coef)
+        drawn = self.precision.draw(rng, size + count, errors @ errors + squares)
+        return {**point, "coef": coef, "sigma": drawn}
 
     def __repr__(self) -> str:
         tag = dict.fromkeys(self.defaults, " (default, scaled to the data)")
@@ -89,7 +118,7 @@ def resolve_prior(
     elif precision is None:
         precision = ScaledChiSquare(s2=scales.sigma**2, nu=1)
         defaults.append("precision")
-    return RegressionPrior(resolved, precision, tuple(defaults), others)
+    return RegressionPrior(resolved, precision, covariates.constant, tuple(defaults), others)
 
 
 def _default_coef(covariates: Covariates, scales: Scales) -> NormalCoefficients:
@@ -99,9 +128,7 @@ def _default_coef(covariates: Covariates, scales: Scales) -> NormalCoefficients:
     scaled, shifted or correlated. Directions that X cannot see get the same spread in
     standardised units.
     """
-    lengths = column_lengths(covariates.root)
-    rows = np.vstack([covariates.root, null_space(covariates.root) * lengths])
-    root = upper_root(rows) / (math.sqrt(covariates.size) * scales.reach)
+    root = full_root(covariates.root) / (math.sqrt(covariates.size) * scales.reach)
     constant = covariates.constant
     mean = np.zeros(len(root)) if constant is None else scales.centre * constant + 0.0
     return NormalCoefficients(covariates.terms, mean, root)
@@ -116,23 +143,20 @@ def outcome_scales(y: Array, covariates: Covariates, squares: float) -> Scales:
     return Scales(centre, 10 * spread, sigma)
 
 
-def require_posterior(prior: RegressionPrior, covariates: Covariates, root: Array) -> None:
-    """Refuse an improper prior that the rows, with triangular root of [X y] `root`, do not mend."""
-    if not prior.coef.proper:
-        lengths = column_lengths(covariates.root)
-        stated = prior.coef.root / column_lengths((prior.coef.root / lengths).T)[:, None]
-        if len(directions := null_space(np.vstack([covariates.root, stated]), lengths)):
-            few = covariates.size < len(lengths)
-            cause = f"only {covariates.size} rows for" if few else "collinear columns among"
-            raise InputError(
-                f"a flat prior gives no posterior, because there are {cause} "
-                f"{covariates.dependent(directions)}; drop columns or use a proper prior, such as "
-                "the default"
-            )
-    if prior.precision is not None and not prior.precision.proper:
-        fitted = root[:, :-1] @ least_squares(root[:, :-1], root[:, -1])
-        if np.linalg.norm(root[:, -1] - fitted) <= 1e-14 * np.linalg.norm(root[:, -1]):
-            raise InputError(
-                "p(h) = 1/h gives no posterior, because the terms fit the outcome exactly; give a "
-                "proper precision_prior, or use the default priors"
-            )
+def robust_fit(table: Array) -> tuple[Array, float]:
+    """Rough coefficients and scale for rows [X y] that ignore outliers, by reweighting.
+
+    The scale is zero if half of the rows can be fitted exactly.
+    """
+    weighted, spread = table, math.inf
+    for _ in range(20):
+        root = upper_root(weighted)
+        coef = least_squares(root[:-1, :-1], root[:-1, -1])
+        distances = np.abs(residuals_of(table, coef))
+        # As many residuals as there are terms can be made zero, so they do not count.
+        middle = min((len(table) + len(coef)) // 2, len(table) - 1)
+        before, spread = spread, 1.48 * float(np.partition(distances, middle)[middle])
+        if not 0 < spread < 0.95 * before:
+            break
+        weighted = table / np.hypot(1, distances / (2 * spread))[:, None]
+    return coef, spread

@@ -50,7 +50,7 @@ def test_independent_evidence_matches_quadrature_even_with_more_columns_than_row
         return stats.multivariate_normal(cov=cov).pdf(model.data) * stats.chi2.pdf(h, 2, 0, 1 / 3)
 
     expected = np.log(integrate.quad(joint, 0, 60, epsabs=0, points=[1])[0])
-    assert model.sample(10, rng=1).log_marginal_likelihood().value == pytest.approx(expected)
+    assert model.exact_log_evidence() == pytest.approx(expected)
 
 
 def test_densities_are_normalised():
@@ -94,8 +94,8 @@ def test_the_default_prior_is_right_in_any_units(y_power, x_power, shift):
     np.testing.assert_allclose(
         other.draws["sigma"].values, one.draws["sigma"].values * 10.0**y_power, rtol=1e-4
     )
-    slope = one.draws["coef[x]"].expectation() * 10.0 ** (y_power - x_power)
-    assert_near(other.draws["coef[x]"].expectation() - slope, 0)
+    slopes = other.draws["coef[x]"].values * 10.0 ** (x_power - y_power)
+    np.testing.assert_allclose(slopes, one.draws["coef[x]"].values, atol=1e-5)
 
 
 def test_collinear_columns_need_a_proper_prior():
