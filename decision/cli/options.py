@@ -11,6 +11,7 @@ import click
 # How the library's messages spell an option, and how the command does.
 _OPTION_SPELLINGS = (
     (r"\bdayfirst=True", "--day-first"),
+    (r"\bmissing='(drop|predict)'", r"--missing \1"),
     (r"\bweight=False", "--no-weight"),
     (r"\bdayfirst=False", "--month-first"),
     (r"\b(decimal|text|header|sheet|encoding|chain|weight)=(?=')", r"--\1 "),
