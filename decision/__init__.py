@@ -4,6 +4,7 @@ from decision.actions import Choices, Integers, Interval
 from decision.api import bayes_action, expected_loss
 from decision.comparison import *  # noqa: F403
 from decision.losses import Absolute, Linex, LinLin, Loss, Quadratic, Threshold, Utility, ZeroOne
+from decision.model_choice import ModelChoice, choose_model
 from decision.report import Report, Section
 from decision.result import Decision
 
@@ -16,6 +17,7 @@ __all__ = [
     "LinLin",
     "Linex",
     "Loss",
+    "ModelChoice",
     "Quadratic",
     "Report",
     "Section",
@@ -23,5 +25,6 @@ __all__ = [
     "Utility",
     "ZeroOne",
     "bayes_action",
+    "choose_model",
     "expected_loss",
 ]

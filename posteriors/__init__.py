@@ -5,6 +5,7 @@ from posteriors.checks import *  # noqa: F403
 from posteriors.complete import CompleteModel, Fit
 from posteriors.draws import Draws
 from posteriors.errors import InputError
+from posteriors.evidence import *  # noqa: F403
 from posteriors.formats import *  # noqa: F403
 from posteriors.models import *  # noqa: F403
 from posteriors.prediction import Predictive

@@ -116,6 +116,43 @@ class Fit:
         """Describe the parameters; the arguments are those of `Draws.summary`."""
         return self.draws.summary(*args, **options)
 
+    def log_marginal_likelihood(
+        self, method: str = "auto", *, draws: int | None = None, rng: Seed = None
+    ) -> Estimate:
+        """The log density of the data with the parameters integrated out (Geweke 2005, 8.2).
+
+        Parameters
+        ----------
+        method
+            "exact", "importance", "bridge", "chib" or "gelfand-dey". By default the first of the
+            first three that suits the model; a note says which.
+        draws
+            How many new points to evaluate: by default the fit's number, from 2,000 to 20,000.
+        rng
+            Seeds those points. By default one fit always gives one answer.
+        """
+        from posteriors.evidence.marginal import log_marginal_likelihood
+
+        return log_marginal_likelihood(self, method, draws, rng)
+
+    def log_predictive_likelihood(
+        self, training: Any, method: str = "auto", *, draws: int | None = None, rng: Seed = None
+    ) -> Estimate:
+        """The log density of the other observations, given a training sample (2.6.2).
+
+        `training` is a number or share of the first observations, their positions, or a mask. The
+        prior may be improper. The other arguments are those of `log_marginal_likelihood`.
+        """
+        from posteriors.evidence.marginal import log_predictive_likelihood
+
+        return log_predictive_likelihood(self, training, method, draws, rng)
+
+    def to_arviz(self) -> Any:
+        """The draws for ArviZ, with each observation's log likelihood, so that its LOO works."""
+        from posteriors.evidence.pointwise import to_arviz
+
+        return to_arviz(self)
+
     def plot_trace(self, names: str | Sequence[str] | None = None) -> Any:
         """Plot the chains of these variables or elements (all by default); gives the Figure."""
         return fit_plots.plot_trace(self.draws, names)

@@ -43,16 +43,17 @@ class LogDensity:
     arguments: tuple[Any, ...] = ()
     width: int = 0  # the number of terms, once known
 
-    def __call__(self, batch: Parameters) -> Array:
-        """The log density of each draw."""
+    def __call__(self, batch: Parameters, kept: Array | None = None) -> Array:
+        """The log density of each draw: the sum of all its terms, or of those `kept`."""
         size = size_of(batch)
         if not self.width:
             self._inspect(batch)
         rows = max(_MOST_TERMS // self.width, 1)
         if size <= rows:
-            return self.terms(batch).sum(axis=1)
+            terms = self.terms(batch)
+            return (terms if kept is None or terms.shape[1] == 1 else terms[:, kept]).sum(axis=1)
         return np.concatenate(
-            [self(take(batch, slice(at, at + rows))) for at in range(0, size, rows)]
+            [self(take(batch, slice(at, at + rows)), kept) for at in range(0, size, rows)]
         )
 
     def terms(self, batch: Parameters) -> Array:

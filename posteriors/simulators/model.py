@@ -1,6 +1,7 @@
 """A user's own model."""
 
 import copy
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from posteriors.accuracy import Estimate
 from posteriors.arrays import Array, Seed
 from posteriors.complete import CompleteModel, Fit, Parameters, PriorKind
 from posteriors.draws import Draws
@@ -51,6 +53,8 @@ class Model(CompleteModel):
         sampler, with a Metropolis step for the parameters left over.
     start
         A point, or a list of points, to search from: one near each mode, if you know them.
+    normalized
+        `log_prior` integrates to one. Otherwise evidence first integrates it, to find its constant.
     vectorized
         Both densities take arrays with a first axis of draws, and give a row for each.
 
@@ -78,6 +82,7 @@ class Model(CompleteModel):
         predict: Callable[[Any, Any], Any] | None = None,
         conditionals: Blocks | None = None,
         start: Any = None,
+        normalized: bool = False,
         vectorized: bool = False,
     ) -> None:
         given = parameters if isinstance(parameters, Mapping) else {n: Real() for n in parameters}
@@ -94,7 +99,9 @@ class Model(CompleteModel):
         if unknown := set(drawn) - set(given):
             raise InputError(f"conditionals draws {listing(unknown)}; declare it in parameters")
         self._undrawn = tuple(name for name in given if name not in drawn)
-        self._shared: dict[str, Proposal] = {}  # by copies with other data
+        self._shared: dict[str, Any] = {}  # what the prior alone settles, kept for other data
+        self._normalized = normalized or not log_prior
+        self._rows: Array | None = None
         self.data, self.predict, self.start = data, predict, start
 
     def supports(self) -> Mapping[str, Support]:
@@ -102,7 +109,26 @@ class Model(CompleteModel):
 
     def prior_kind(self) -> PriorKind:
         flat = not self._log_prior and len(self._priors.distributions) < len(self._supports)
-        return "improper" if flat else "chosen"
+        return "improper" if flat or self._prior_mass() is None else "chosen"
+
+    def log_prior_mass(self, rng: np.random.Generator) -> Estimate:
+        return self._prior_mass() or Estimate(math.inf, 0.0)
+
+    def _prior_mass(self) -> Estimate | None:
+        """The log integral of the prior, or None if it has none."""
+        if self._normalized:
+            return Estimate(0.0, 0.0)
+        if "mass" not in self._shared:
+            from posteriors.evidence.marginal import integrate_prior
+
+            self._shared["mass"] = integrate_prior(self)
+        return self._shared["mass"]
+
+    def subset(self, rows: Array) -> Self:
+        other = copy.copy(self)
+        other._rows = rows if self._rows is None else self._rows[rows]
+        other._conditionals = {}  # they would condition on all the data
+        return other
 
     def observed_data(self) -> Any:
         if self.data is None:
@@ -123,7 +149,7 @@ class Model(CompleteModel):
         return own + self._priors.log_density(batch)
 
     def log_likelihood(self, batch: Parameters) -> Array:
-        return self._log_likelihood(batch)
+        return self._log_likelihood(batch, self._rows)
 
     def pointwise_log_likelihood(self, batch: Parameters) -> Array:
         terms = self._log_likelihood.terms(batch)
@@ -131,7 +157,7 @@ class Model(CompleteModel):
             raise InputError(
                 "this needs a term for each observation; have log_likelihood return them unsummed"
             )
-        return terms
+        return terms if self._rows is None else terms[:, self._rows]
 
     def simulate_prior(self, size: int, rng: np.random.Generator) -> Parameters:
         if self._simulate_prior:
@@ -160,7 +186,7 @@ class Model(CompleteModel):
             return moved
         # A warm-up for every data set would be slow, so these moves are tuned to the prior.
         target = Target.of(self)
-        if not self._shared:
+        if "proposal" not in self._shared:
             prior = self.simulate_prior(500, fixed := np.random.default_rng(0))
             free = target.transform.unconstrain(prior, fixed)
             self._shared["proposal"] = Proposal.fit(free[np.isfinite(free).all(axis=1)], 500)

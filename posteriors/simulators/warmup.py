@@ -21,6 +21,10 @@ _DEPTH = 3.0
 _RUNAWAY = 1e30
 
 
+class ImproperError(InputError):
+    """A density seems to have no finite integral."""
+
+
 @dataclass(frozen=True)
 class Tuning:
     """What warm-up learnt, and walkers that have reached the posterior."""
@@ -82,7 +86,7 @@ def _refine(target: Target, proposal: Proposal, chains: int, rng: np.random.Gene
             stride *= math.exp(2 * (walkers.walk(proposal, stride, steps, rng) - 0.3))
             visited.append(walkers.points.copy())
         points = np.vstack(visited)
-        if not abs(points).max() < _RUNAWAY:
+        if _runs_away(target, points):
             raise _improper()
         if rate > _GOOD_RATE and not any(each.bend for each in proposal.components):
             return Tuning(walkers, proposal, stride, rate, (), ())
@@ -139,8 +143,16 @@ def _deepen(
     return proposal
 
 
+def _runs_away(target: Target, points: Array) -> bool:
+    """Whether walkers have gone absurdly far, or are held back only by floating point."""
+    values = target.transform.constrain(points)[0].values()
+    sizes = abs(np.hstack([each.reshape(len(points), -1) for each in values]))
+    at_limit = ((sizes > 1e100) | ((sizes > 0) & (sizes < 1e-200))).any(axis=1)
+    return not abs(points).max() < _RUNAWAY or at_limit.mean() > 0.05
+
+
 def _improper() -> InputError:
-    return InputError(
+    return ImproperError(
         "the density does not fall away in every direction, so the posterior seems to be "
         "improper; give every parameter a proper prior, and check that the density uses each"
     )

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from posteriors.accuracy import Estimate
 from posteriors.arrays import Array, Rows, Seed
 from posteriors.complete import Fit, Parameters
 from posteriors.draws import Draws, Variable
@@ -58,14 +57,6 @@ class RegressionFit(Fit):
         """The draws as arrays by name, with any fixed parameters too."""
         variables = self.contents.variables
         return self.model.expand({name: each.values for name, each in variables.items()})
-
-    def log_marginal_likelihood(self) -> Estimate:
-        """The log density of the data with the parameters integrated out."""
-        if not self.prior.proper:
-            raise InputError("an improper prior has no marginal likelihood; state a proper one")
-        if (exact := self.model.exact_log_evidence()) is None:
-            raise InputError("only the normal linear model has an exact marginal likelihood")
-        return Estimate(exact, 0.0)
 
     def refit(self, data: Any, rng: Seed = None, **options: Any) -> RegressionFit:
         """Fit other rows with the same terms and prior, starting from what this fit has learnt."""

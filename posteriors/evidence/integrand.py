@@ -1,0 +1,97 @@
+"""A model's posterior kernel on free coordinates, prepared for integration."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from posteriors.arrays import Array
+from posteriors.complete import CompleteModel, Parameters
+from posteriors.evidence.labels import Labels, find_labels
+from posteriors.simulators.target import Target, size_of, take
+from posteriors.simulators.walkers import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Integrand:
+    """A kernel, with every density summed over the orders of any interchangeable components.
+
+    Attributes
+    ----------
+    prior
+        The only factor of `target` that depends on the order.
+    columns
+        Which coordinates are integrated over; the rest are held at zero.
+    """
+
+    target: Target
+    prior: Target
+    labels: Labels
+    columns: Array
+
+    @classmethod
+    def of(cls, model: CompleteModel, batch: Parameters) -> "Integrand":
+        """The posterior kernel of a model, given some of its posterior draws."""
+        target = Target.of(model)
+        probe = take(batch, np.linspace(0, size_of(batch) - 1, 3).astype(int))
+        labels = find_labels(model.log_likelihood, model.supports(), probe)
+        prior = replace(target, log_density=model.log_prior)
+        return cls(target, prior, labels, np.ones(target.transform.size, bool))
+
+    @classmethod
+    def plain(cls, target: Target) -> "Integrand":
+        """Any density, as it stands."""
+        return cls(target, target, Labels(), np.ones(target.transform.size, bool))
+
+    def coordinates(self, batch: Parameters, rng: np.random.Generator) -> Array:
+        """The draws' coordinates, with any components in the order that gathers them closest."""
+
+        def spread(points: Array) -> float:
+            inside = np.isfinite(points).all()
+            return np.linalg.slogdet(np.atleast_2d(np.cov(points.T)))[1] if inside else np.inf
+
+        options = [self.target.transform.unconstrain(x, rng) for x in self.labels.sortings(batch)]
+        return min(options, key=spread) if len(options) > 1 else options[0]
+
+    def possible(self, points: Array) -> Array:
+        """Whether the kernel is positive at each point."""
+        return self._log_kernel(self._filled(points)) > -np.inf
+
+    def log_ratio(self, points: Array, source: Source) -> Array:
+        """The log of the kernel over the source's density at each point."""
+        free = self._filled(points)
+        kernel = self._log_kernel(free)
+        known = self._log_source(free, source) if self.labels.names else source.log_density(points)
+        with np.errstate(invalid="ignore"):
+            return np.where(kernel > -np.inf, kernel - known, -np.inf)
+
+    def _filled(self, points: Array) -> Array:
+        free = np.zeros((len(points), len(self.columns)))
+        free[:, self.columns] = points
+        return free
+
+    def _log_kernel(self, free: Array) -> Array:
+        if not self.labels.names:
+            return self.target(free)
+        batch, log_jacobian = self.target.transform.constrain(free)
+        orders = list(self.labels.every_order(batch))
+        priors = np.array([self.prior.at(each) for each in orders])
+        # The likelihood is the same in every order, so it is asked once, where the prior allows.
+        best, kernel = priors.argmax(axis=0), np.full(len(free), -np.inf)
+        for position, each in enumerate(orders):
+            if (rows := (best == position) & (priors[position] > -np.inf)).any():
+                others = np.logaddexp.reduce(priors[:, rows] - priors[position, rows])
+                kernel[rows] = self.target.at(take(each, rows)) + others + log_jacobian[rows]
+        return kernel
+
+    def _log_source(self, free: Array, source: Source) -> Array:
+        transform = self.target.transform
+        batch, own_jacobian = transform.constrain(free)
+        total = source.log_density(free[:, self.columns])
+        for each in list(self.labels.every_order(batch))[1:]:
+            other = transform.unconstrain(each)
+            rows = np.isfinite(other).all(axis=1)
+            if rows.any():
+                density = source.log_density(other[rows][:, self.columns])
+                density += own_jacobian[rows] - transform.constrain(other[rows])[1]
+                total[rows] = np.logaddexp(total[rows], density)
+        return total

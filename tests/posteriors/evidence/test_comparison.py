@@ -1,0 +1,87 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from decision import choose_model
+from posteriors import (
+    Estimate,
+    InputError,
+    Model,
+    ModelProbabilities,
+    Regression,
+    log_bayes_factor,
+    model_probabilities,
+    priors,
+)
+
+Y = np.array([1.0, 2.0, 0.4, 1.1, 3.0, 1.7])
+DATA = pd.DataFrame({"y": Y, "x": [0, 1, 0, 0.5, 2, 1]})
+
+
+def location(sd, y=Y):
+    return Model(
+        parameters={"m": stats.norm(0, sd)},
+        log_likelihood=lambda p, y: -((y - p["m"][:, None]) ** 2 + np.log(2 * np.pi)) / 2,
+        data=y,
+        vectorized=True,
+    )
+
+
+def exact(sd):
+    return stats.multivariate_normal.logpdf(Y, cov=np.eye(len(Y)) + sd**2)
+
+
+def test_bayes_factors_and_probabilities_match_the_closed_form():
+    fits = {name: location(sd).sample(500, rng=1) for name, sd in (("narrow", 1), ("wide", 10))}
+    factor = log_bayes_factor(*fits.values())
+    assert abs(factor.value - exact(1) + exact(10)) < 4 * factor.nse
+    table = model_probabilities(fits, {"wide": 3, "narrow": 1}).table
+    truth = 1 / (1 + 3 * np.exp(exact(10) - exact(1)))
+    assert abs(table.probability["narrow"] - truth) < 4 * table.probability_nse["narrow"]
+    assert table.probability_nse["wide"] == pytest.approx(
+        truth * (1 - truth) * factor.nse, rel=0.02
+    )
+
+
+def test_a_training_sample_lets_default_priors_be_compared():
+    fits = [Regression(formula, DATA).sample(100, rng=1) for formula in ("y ~ x", "y ~ 1")]
+    assert "default" in fits[0].log_marginal_likelihood().notes[-1]
+    with pytest.raises(InputError, match=r"model 1 has a default prior.*training="):
+        model_probabilities(fits)
+    assert log_bayes_factor(*fits, training=4).value > 0
+
+
+@pytest.mark.parametrize(
+    ("other", "options", "message"),
+    [
+        (Regression("y ~ 1", DATA, priors.Flat()), {}, "an improper prior"),
+        (Regression("np.log(y) ~ 1", DATA), {"training": 3}, r"different data \(6 of 6 values"),
+        (location(1, Y[1:]), {}, "6 values against 5"),
+        (Model(parameters=["m"], log_likelihood=len), {}, r"Model\(data=...\)"),
+        (Y, {}, "needs a fit or a model"),
+        (location(2), {"prior": [1, -1]}, "none negative"),
+        (location(2), {"prior": {"a": 1, "c": 1}}, "for each of a, b"),
+    ],
+)
+def test_comparisons_that_would_mislead_are_refused(other, options, message):
+    with pytest.raises(InputError, match=message):
+        model_probabilities({"a": location(1), "b": other}, **options)
+
+
+def probabilities(nse):
+    evidence = {"calm": Estimate(-1000 + np.log(4), nse), "wild": Estimate(-1000.0, 0.0)}
+    return ModelProbabilities(evidence, pd.Series(0.5, ["calm", "wild"]))
+
+
+def test_losses_can_make_the_less_probable_model_the_choice():
+    assert choose_model(probabilities(0.01)).action == "calm"
+    choice = choose_model(probabilities(0.01), [[0, 1], [9, 0]])
+    assert (choice.action, choice.settled) == ("wild", True)
+    np.testing.assert_allclose(choice.table["risk"], [0.8, 1.8])
+    assert choice.table["regret_nse"]["calm"] == pytest.approx(10 * 0.16 * 0.01)
+    by_name = {"hedge": {"wild": 0, "calm": 1}, "wait": {"wild": 9, "calm": 0}}
+    unsure = choose_model(probabilities(1), by_name)
+    assert (unsure.action, unsure.settled) == ("hedge", False)
+    with pytest.raises(InputError, match="a row for each of calm, wild"):
+        choose_model(probabilities(1), {"hedge": {"calm": 1}})
