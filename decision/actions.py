@@ -14,6 +14,8 @@ from posteriors.arrays import Array
 from posteriors.draws.variable import Axes
 from posteriors.errors import listing
 
+LARGEST_WHOLE = 1e15  # floating point counts in ones only a little further
+
 
 class Actions(ABC):
     """A set of actions. Optimisers work on flat arrays of coordinates between `low` and `high`."""
@@ -98,10 +100,12 @@ class Integers(Interval):
 
     def _bounds(self, axes: Axes) -> tuple[Array, Array]:
         low, high = super()._bounds(axes)
+        if np.any(np.isfinite([low, high]) & (np.abs([low, high]) > LARGEST_WHOLE)):
+            raise InputError(f"{self} reaches past {LARGEST_WHOLE:g}; use Interval at that scale")
         return np.ceil(low), np.floor(high)
 
     def action(self, x: Array, axes: Axes) -> Any:
-        whole = np.rint(x).astype(np.int64)
+        whole = np.rint(np.clip(x, -LARGEST_WHOLE, LARGEST_WHOLE)).astype(np.int64)
         return whole.reshape(axes.shape) if axes.indexes else int(whole[0])
 
     def coordinates(self, action: Any, axes: Axes) -> Array:

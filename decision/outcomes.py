@@ -64,7 +64,7 @@ class Outcome:
 
     def argument(self, rows: Rows) -> Any:
         """Some rows, as a plain function gets them."""
-        return self.mapping.take(rows) if self.named else self.values[rows]
+        return self.mapping.take(rows) if self.named else take(self.values, rows)
 
     def marginals(self) -> Iterator[Marginal]:
         """The distribution of each element."""
@@ -79,6 +79,15 @@ class Outcome:
         if not self.named:
             return [self.variable]
         return [find(self.draws.contents.variables, key)[1] for key in self.mapping.used]
+
+
+def take(values: Array, rows: Rows) -> Array:
+    """Some rows, read-only and laid out as the whole is."""
+    if isinstance(rows, slice):
+        return values[rows]
+    taken = values.T.take(rows, axis=-1).T if values.flags.f_contiguous else values[rows]
+    taken.flags.writeable = False
+    return taken
 
 
 def _by_column(values: Array) -> Array:

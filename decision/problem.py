@@ -285,7 +285,7 @@ def _without_weights(sampling: Sampling, values: Array) -> Losses:
         mean = sampling.mean(column)
         plain = sampling.exact or not np.isfinite(mean)
         size = 1 if sampling.exact else sampling.size
-        folded.append(np.full(size, mean) if plain else mean + sampling.terms(column)[1])
+        folded.append(np.full(size, mean) if plain else mean + sampling.terms(column))
     return Losses(_common(sampling), np.column_stack(folded).__getitem__)
 
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from decision.outcomes import Outcome, take
 from posteriors import InputError
 
 if TYPE_CHECKING:
     from decision.actions import Actions
-    from decision.outcomes import Outcome
     from posteriors import Estimate
     from posteriors.arrays import Array, Rows
     from posteriors.draws.marginal import Marginal
@@ -95,7 +95,7 @@ class Loss:
 
     def argument(self, outcome: Outcome, rows: Rows) -> Any:
         """Some rows of the outcome, in the form that this loss takes as `w`."""
-        return outcome.argument(rows) if self.plain else outcome.numbers[rows]
+        return outcome.argument(rows) if self.plain else take(outcome.numbers, rows)
 
     def __add__(self, other: Loss | Callable[..., Any] | float) -> Loss:
         if isinstance(other, Real):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from decision.actions import Choices, Interval
 from decision.losses.base import BuiltIn, Loss, require_positive
-from decision.outcomes import Outcome
+from decision.outcomes import Outcome, take
 from posteriors.arrays import Array, Rows
 from posteriors.prediction import Conditional
 
@@ -46,7 +46,7 @@ class ZeroOne(BuiltIn):
         return 1 - given.cdf(a + radius) + given.cdf(np.nextafter(a - radius, -np.inf))
 
     def argument(self, outcome: Outcome, rows: Rows) -> Any:
-        return (outcome.values if self.radius is None else outcome.numbers)[rows]
+        return take(outcome.values if self.radius is None else outcome.numbers, rows)
 
     def fitted(self, outcome: Outcome) -> Loss:
         other = super().fitted(outcome)
@@ -118,7 +118,7 @@ class _SmoothedDensity(_Density):
         size, dimension = outcome.sampling.weighted_size, table.shape[1]
         self._low, self._high = table.min(axis=0), table.max(axis=0)
         self.actions = Interval(*(np.reshape(end, outcome.axes.shape) for end in self._ends))
-        widths = 1.6 * size ** (-1 / (8 + dimension)) * np.array([*map(_peak_width, table.T)])
+        widths = 1.15 * size ** (-1 / (8 + dimension)) * np.array([*map(_peak_width, table.T)])
         ranks = pd.DataFrame(table[:: max(len(table) // 5000, 1)]).corr("spearman").fillna(0)
         correlation = 0.999 * ranks.to_numpy() + 0.001 * np.eye(dimension)
         self._whiten = np.linalg.inv(widths[:, None] * np.linalg.cholesky(correlation))

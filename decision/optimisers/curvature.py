@@ -15,7 +15,6 @@ import numpy as np
 
 from decision.optimisers.lines import Ask, Line, Search
 from posteriors import InputError
-from posteriors.accuracy import Sampling
 from posteriors.arrays import Array
 from posteriors.draws.marginal import FEWEST_BEYOND
 
@@ -23,7 +22,7 @@ _SHORTER = 16
 _ROUNDING = 1e3 * sys.float_info.epsilon
 # A jumping risk is fitted by a cubic over a window that shows its curvature to this many NSEs.
 _WINDOW_Z = 10.0
-_OFFSETS = np.linspace(-1, 1, 13)
+_OFFSETS = np.linspace(-1, 1, 9)
 _CUBIC = np.linalg.pinv(np.vander(_OFFSETS, 4, increasing=True))
 
 
@@ -78,10 +77,10 @@ def examine(line: Line, x: float, risk: float, step: float, least: float) -> Sea
     if line.has_gradient:
         slopes = yield from _own_slopes(line, x, slopes, fine)
     curvature = wide.bend / wide.step**2
-    if abs(fine.bend * _SHORTER**2 / wide.bend - 1) < 0.01:
+    if not varies or abs(fine.bend * _SHORTER**2 / wide.bend - 1) < 0.01:
         return Shape(Kind.SMOOTH, wide.step, slopes, curvature)
-    z = yield from _bend_z(line, x, wide.step)
-    return Shape(Kind.KINKED, wide.step, slopes, curvature, z * z / 2)
+    z = yield from bend_z(line, x, wide.step)
+    return Shape(Kind.KINKED, wide.step, slopes, curvature, max(z * z / 2, 1))
 
 
 def _settle(line: Line, x: float, risk: float, step: float, least: float) -> Search[_Probe]:
@@ -121,14 +120,9 @@ def _probe(line: Line, x: float, risk: float, step: float) -> Search[tuple[_Prob
     slopes /= right - left
     bend = float((risks[0] - risk) + (risks[1] - risk))
     rounding = _ROUNDING * float(np.abs(risks).max())
-    spread = _deviation(line.sampling, slopes)
-    return _Probe(step, bend, rounding, spread, line.sampling.nse(slopes)), slopes
-
-
-def _deviation(sampling: Sampling, series: Array) -> float:
-    with np.errstate(over="ignore", invalid="ignore"):
-        centred = series - sampling.mean(series)
-        return math.sqrt(sampling.mean(np.square(centred, out=centred)))
+    measure = line.sampling.measure(slopes)
+    spread, nse = math.sqrt(measure.variance), math.sqrt(measure.mixing.variance)
+    return _Probe(step, bend, rounding, spread, nse), slopes
 
 
 def _own_slopes(line: Line, x: float, differences: Array, probe: _Probe) -> Search[Array]:
@@ -144,7 +138,7 @@ def _own_slopes(line: Line, x: float, differences: Array, probe: _Probe) -> Sear
     return slopes
 
 
-def _bend_z(line: Line, x: float, step: float) -> Search[float]:
+def bend_z(line: Line, x: float, step: float) -> Search[float]:
     """The second difference of the risk, in units of its own NSE."""
     risks, series = yield Ask(_stencil(line, x, step, np.array([-1.0, 0.0, 1.0])), [1, -2, 1])
     if not np.isfinite(risks).all():
@@ -161,7 +155,7 @@ def _smoothed(line: Line, x: float, window: float) -> Search[Shape | None]:
     too_short, too_long = 0.0, math.inf
     for _ in range(14):
         window = min(window, longest)
-        z = yield from _bend_z(line, x, window)
+        z = yield from bend_z(line, x, window)
         if z < _WINDOW_Z and window == longest:
             return None
         if _WINDOW_Z <= z < 1.25 * _WINDOW_Z or too_long < 1.2 * too_short:
@@ -185,3 +179,12 @@ def fit_cubic(line: Line, x: float, window: float) -> Search[Shape | None]:
     if curvature <= 0:
         return None
     return Shape(Kind.JUMPING, window, slopes, curvature, _WINDOW_Z**2 / 2)
+
+
+def plainly_worse(line: Line, x: float, raw: float, bend: float) -> Search[bool]:
+    """Whether smoothing lost more than noise, as when many draws jump at the same action.
+
+    `bend` is the second difference over the window, whose NSE is a floor under that noise.
+    """
+    risks, series = yield Ask([x, raw], [1, -1])
+    return not risks[0] - risks[1] <= 5 * max(line.sampling.nse(series), bend / _WINDOW_Z / 2)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decision.optimisers.lines import Line, Search, risk_at
+from decision.optimisers.lines import Ask, Line, Search, risk_at
 from decision.optimisers.scan import scan, scan_points, valleys
 from posteriors import InputError
 from posteriors.arrays import Array
@@ -58,15 +58,33 @@ def minima(line: Line, precision: float) -> Search[list[Minimum]]:
     found = []
     for position in (yield from valleys(points, risks)):
         around = yield from bracket(line, points, position)
-        best = around.best
-        if around.width < math.inf:
-            best = yield from brent(around, precision * around.width)
-        found.append(Minimum(*best, around.width))
+        endless = Minimum(*around.best, around.width)
+        found.append(
+            endless if around.width == math.inf else (yield from _descend(line, around, precision))
+        )
     found.sort(key=lambda minimum: minimum.risk)
     refuse_infinite(found[0].risk)
     if found[0].width == math.inf:
         raise no_minimum(found[0].x)
     return [minimum for minimum in found if minimum.width < math.inf]
+
+
+def _descend(line: Line, around: Bracket, precision: float) -> Search[Minimum]:
+    """Minimise in a bracket, and again in a narrower one while its walls dwarf the least risk."""
+    for _ in range(12):
+        best = yield from brent(around, precision * around.width)
+        rise = min(around.left.risk, around.right.risk) - best.risk
+        half = around.width * max(1 / 64, 4 * precision)
+        if not rise > 100 * abs(best.risk) > 0 or half < 1e6 * _EPSILON * abs(best.x):
+            break
+        around = yield from _around(line, best, half)
+    return Minimum(*best, around.width)
+
+
+def _around(line: Line, best: Point, distance: float) -> Search[Bracket]:
+    left, right = line.clip(best.x - distance), line.clip(best.x + distance)
+    risks = (yield Ask([left, right])).risks.tolist()
+    return Bracket(Point(left, risks[0]), best, Point(right, risks[1]))
 
 
 def refuse_infinite(risk: float) -> None:
@@ -163,14 +181,10 @@ def _vertex(best: Point, second: Point, third: Point) -> float:
 
 def polish(line: Line, found: Minimum, tolerance: float) -> Search[float]:
     """Sharpen a minimum known to `tolerance`, and refuse it if it proves to be a bottomless pit."""
-    ends, outer = [], []
-    for sign in (-1, 1):
-        x = line.clip(found.x + sign * 4 * tolerance)
-        ends.append(Point(x, (yield from risk_at(x))))
-        if (x := line.clip(found.x + sign * found.width / 100)) != found.x:
-            outer.append((yield from risk_at(x)))
-    best = yield from brent(Bracket(ends[0], Point(found.x, found.risk), ends[1]), tolerance / 1e4)
-    depth = min(outer, default=math.inf) - found.risk
+    start = Point(found.x, found.risk)
+    best = yield from brent((yield from _around(line, start, 4 * tolerance)), tolerance / 1e4)
+    outer = yield from _around(line, start, found.width / 100)
+    depth = min((end.risk for end in outer if end.x != found.x), default=math.inf) - found.risk
     if depth > 0 and found.risk - best.risk > depth / 10 + 1e-9 * abs(found.risk):
         raise InputError(
             f"the risk has no minimum: it falls without limit near the action {best.x:.3g}; keep "

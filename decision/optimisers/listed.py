@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from decision.actions import Choices
+from decision.actions import LARGEST_WHOLE, Choices
 from decision.optimisers.corners import bound_note
 from decision.optimisers.descent import bracket, no_minimum, refuse_infinite
 from decision.optimisers.lines import Ask, Line, Search, risk_at, run_together
@@ -67,14 +67,15 @@ def _whole(line: Line, most_scanned: int) -> Search[Array]:
     for position in (yield from valleys(points, rough)):
         left, best, right = yield from bracket(line, points, position)
         known[best.x] = best.risk
-        if math.isfinite(best.x):
-            yield from _bisect(left.x, best.x, right.x, known)
+        if abs(best.x) < LARGEST_WHOLE:
+            ends = max(left.x, -LARGEST_WHOLE), min(right.x, LARGEST_WHOLE)
+            yield from _bisect(ends[0], best.x, ends[1], known)
     radius = 1 if line.convex else 4
-    while math.isfinite(best_x := min(known, key=lambda x: (known[x], x))):
+    while abs(best_x := min(known, key=lambda x: (known[x], x))) < LARGEST_WHOLE:
         near = np.arange(line.clip(best_x - radius), line.clip(best_x + radius) + 1).tolist()
         if not (new := [x for x in near if x not in known]):
-            finite = {x: risk for x, risk in sorted(known.items()) if math.isfinite(x)}
-            return _ranked(np.c_[list(finite.values())], np.c_[list(finite)])[0]
+            finite = (x for x in known if abs(x) < LARGEST_WHOLE)
+            return np.c_[sorted(finite, key=lambda x: (known[x], x))]
         known |= zip(new, (yield Ask(new)).risks.tolist(), strict=True)
     raise no_minimum(best_x)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from decision.optimisers.descent import minima, refuse_infinite
 from decision.optimisers.lines import Line, run_along
-from decision.optimisers.scan import is_above, lines_of, typical_outcomes
+from decision.optimisers.scan import lines_of, parts, typical_outcomes
 from decision.problem import Problem
 from posteriors import InputError
 from posteriors.arrays import Array
@@ -68,7 +68,7 @@ def _parted(problem: Problem, x: Array, lower: Array) -> bool:
     ts = np.array([0.0, 0.25, 0.5, 0.75])
     risks = problem.evaluate(x + ts[:, None] * (lower - x), rough=True).risks[:, 0]
     ridge = ts[risks.argmax()]
-    return bool(ridge) and run_along(is_above(ridge, 0.0), problem, x, lower - x)
+    return bool(ridge) and run_along(parts(ridge, 0.0, 1.0), problem, x, lower - x)
 
 
 def _sweep(problem: Problem, lines: list[Line], start: Array, stay: bool) -> tuple[Array, Array]:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from decision.optimisers.corners import bound_note, cornered
-from decision.optimisers.curvature import Kind, Shape, examine, fit_cubic
+from decision.optimisers.curvature import Kind, Shape, examine, fit_cubic, plainly_worse
 from decision.optimisers.descent import FLAT, Minimum, minima, polish
 from decision.optimisers.lines import Ask, Line, Search, run_together
 from decision.optimisers.scan import lines_of
 from decision.optimisers.solution import Solution, with_rivals
 from decision.problem import Problem
 from posteriors import Estimate
+from posteriors.accuracy.estimate import combined_dof
 
 SMOOTHED_NOTE = (
     "The loss jumps, so the simulated risk is ragged. The action is the minimum of that risk "
@@ -59,9 +60,10 @@ def _solve(line: Line) -> Search[_Found]:
     action, smoothed = yield from _measure(line, best, tolerance)
     if not smoothed and not 100 * tolerance < action.nse < math.inf:
         action = replace(action, value=(yield from polish(line, best, tolerance)))
+    same = 1e3 * tolerance + (4 * action.nse if smoothed and action.reliable else 0)
     rivals = []
     for rival in found[1:]:
-        if abs(rival.x - best.x) > 1e3 * tolerance and rival.risk < math.inf:
+        if abs(rival.x - best.x) > same and rival.risk < math.inf:
             gap = line.sampling.estimate((yield Ask([rival.x, best.x], [1, -1])).series)
             rivals.append((f"{rival.x:.4g}", gap))
     return _Found(with_rivals(action, rivals), smoothed)
@@ -72,39 +74,34 @@ def _measure(line: Line, best: Minimum, tolerance: float) -> Search[_Found]:
     if line.sampling.exact:
         notes = line.sampling.notes + bound_note(x, line.low, line.high)
         return _Found(Estimate(x, 0.0, notes=notes))
-    shape = None
-    if line.low < x < line.high:
-        shape = yield from examine(line, x, best.risk, best.width / 4, 100 * tolerance)
-    if shape and shape.kind is Kind.JUMPING:
-        x, shape = yield from _smoothed_minimum(line, x, shape)
+    x, shape = yield from _examined(line, best, tolerance)
     if shape is None:
         return _Found((yield from cornered(line, x, best.width)))
     slope = line.sampling.estimate(shape.slopes, x, shape.fewest)
-    action = replace(
-        slope, nse=slope.nse / shape.curvature, dof=1 / (1 / slope.dof + 1 / shape.dof)
-    )
+    action = replace(slope, nse=slope.nse / shape.curvature, dof=combined_dof(slope.dof, shape.dof))
     if shape.kind is Kind.JUMPING:
         return _Found(action.noting(SMOOTHED_NOTE), smoothed=True)
     return _Found(action)
 
 
-def _smoothed_minimum(line: Line, raw: float, first: Shape) -> Search[tuple[float, Shape | None]]:
-    """Take Newton steps on the fitted cubic, unless they lead somewhere plainly worse."""
-    x, shape = raw, first
-    for remaining in (2, 1, 0):
-        move = -line.sampling.mean(shape.slopes) / shape.curvature
-        x = line.clip(x + min(max(move, -shape.step / 2), shape.step / 2))
-        if not remaining or abs(move) < shape.step / 50 or x in (line.low, line.high):
+def _examined(line: Line, best: Minimum, tolerance: float) -> Search[tuple[float, Shape | None]]:
+    """The action and the risk's shape there; no shape on a bound or at a corner.
+
+    If the loss jumps, Newton steps on a fitted cubic move the action, unless that is plainly worse.
+    """
+    x = best.x
+    if not line.low < x < line.high:
+        return x, None
+    shape = yield from examine(line, x, best.risk, best.width / 4, 100 * tolerance)
+    if shape is None or shape.kind is not Kind.JUMPING:
+        return x, shape
+    for remaining in (3, 2, 1, 0):
+        window, move = shape.step, -line.sampling.mean(shape.slopes) / shape.curvature
+        x = line.clip(x + min(max(move, -window / 2), window / 2))
+        if not remaining or abs(move) < window / 5 or x in (line.low, line.high):
             break
-        if (refitted := (yield from fit_cubic(line, x, shape.step))) is None:
-            return raw, None
-        shape = refitted
-    if (yield from plainly_worse(line, x, raw)):
-        return raw, None
+        if (shape := (yield from fit_cubic(line, x, window))) is None:
+            return best.x, None
+    if (yield from plainly_worse(line, x, best.x, shape.curvature * shape.step**2)):
+        return best.x, None
     return x, shape if line.low < x < line.high else None
-
-
-def plainly_worse(line: Line, x: float, raw: float) -> Search[bool]:
-    """Whether smoothing lost more than noise, as when many draws jump at the same action."""
-    risks, series = yield Ask([x, raw], [1, -1])
-    return not risks[0] - risks[1] <= 5 * line.sampling.nse(series)

@@ -78,17 +78,24 @@ def valleys(points: Array, risks: Array) -> Search[list[int]]:
     lowest, *others = dips[np.argsort(risks[dips], kind="stable")][:_MOST_TESTED].tolist()
     kept = [lowest]
     for dip in others:
-        ridges = [min(dip, k) + int(risks[min(dip, k) : max(dip, k)].argmax()) for k in kept]
-        ridge = min(ridges, key=lambda position: risks[position])
-        if len(kept) < _MOST_VALLEYS and (yield from is_above(points[ridge], points[dip])):
+        ridges = {k: min(dip, k) + int(risks[min(dip, k) : max(dip, k)].argmax()) for k in kept}
+        lower = min(kept, key=lambda k: risks[ridges[k]])
+        if len(kept) < _MOST_VALLEYS and (yield from parts(*points[[ridges[lower], dip, lower]])):
             kept.append(dip)
     return kept
 
 
-def is_above(ridge: float, dip: float) -> Search[bool]:
-    """Whether the rough risk is plainly higher at `ridge` than at `dip`."""
-    risks, series = yield Ask([ridge, dip], [1, -1], rough=True)
-    if not np.isfinite(risks).all():
-        return bool(risks[0] > risks[1])
-    rounding = 1e-12 * abs(risks[1])
-    return bool(risks[0] - risks[1] > _RIDGE_Z * series.std() / math.sqrt(len(series)) + rounding)
+def parts(ridge: float, *dips: float) -> Search[bool]:
+    """Whether the rough risk is plainly higher at `ridge` than at each of the dips.
+
+    Between two close points no draw may jump, which would make the noise look like nothing. So
+    the noise is taken from the noisiest comparison.
+    """
+    heights, noise = [], 0.0
+    for dip in dips:
+        risks, series = yield Ask([ridge, dip], [1, -1], rough=True)
+        if not np.isfinite(risks).all():
+            return bool(risks[0] > risks[1])
+        heights.append(risks[0] - risks[1] - 1e-12 * abs(risks[1]))
+        noise = max(noise, series.std() / math.sqrt(len(series)))
+    return bool(min(heights) > _RIDGE_Z * noise)

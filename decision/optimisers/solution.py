@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from posteriors import Estimate
+from posteriors.accuracy.estimate import format_with_nse
 from posteriors.arrays import Array
 
 
@@ -38,15 +39,15 @@ class Solution:
 
 
 def with_rivals(action: Estimate, rivals: Sequence[tuple[str, Estimate]]) -> Estimate:
-    """Report other local minima, given as their places and their extra risks, nearest first."""
+    """Report other local minima, given as their places and their extra risks, lowest first."""
     for place, gap in rivals:
-        if gap.nse > 0 and not gap.value > 2.5 * gap.nse and gap.reliable:
+        if gap.reliable and gap.value < 2.5 * gap.nse:
             return action.doubting(
                 f"The risk has a rival minimum at {place}, and the draws do not settle which is "
                 f"lower (it costs {gap} more). Take more draws, or choose one by narrowing the "
                 "actions."
             )
     for place, gap in rivals[:1]:
-        cost = repr(gap).splitlines()[0]
+        cost = format_with_nse(gap.value, gap.nse)
         return action.noting(f"The risk has a rival minimum at {place}, which costs {cost} more.")
     return action

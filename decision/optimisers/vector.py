@@ -7,13 +7,14 @@ from itertools import combinations
 import numpy as np
 
 from decision.optimisers.corners import cornered
-from decision.optimisers.curvature import Kind, Shape, examine, fit_cubic
+from decision.optimisers.curvature import Kind, Shape, examine, fit_cubic, plainly_worse
 from decision.optimisers.lines import Line, run_along
 from decision.optimisers.multistart import Valley, local_minima
-from decision.optimisers.scalar import SMOOTHED_NOTE, SMOOTHED_RATE, plainly_worse, search_method
+from decision.optimisers.scalar import SMOOTHED_NOTE, SMOOTHED_RATE, search_method
 from decision.optimisers.solution import Solution, with_rivals
 from decision.problem import Problem
 from posteriors import Estimate
+from posteriors.accuracy.estimate import combined_dof
 from posteriors.arrays import Array
 from posteriors.errors import listing
 
@@ -106,7 +107,7 @@ def _with_sandwich(
         [*influence], action.value[free], fewest
     )
     action.nse[free], action.rne[free] = found.nse, found.rne
-    action.dof[free] = 1 / (1 / found.dof + 1 / min(shape.dof for shape in model.shapes))
+    action.dof[free] = combined_dof(found.dof, min(shape.dof for shape in model.shapes))
     return replace(action, doubts=action.doubts + found.doubts, notes=found.notes)
 
 
@@ -169,7 +170,8 @@ def _smoothed_minimum(problem: Problem, raw: Array, model: _Model) -> tuple[Arra
         model = _assembled(problem, x, model.basis, [shape for shape in shapes if shape])
         if model.spectrum()[0][0] <= 0:
             return raw, None
-    if run_along(plainly_worse(_line(problem, raw, x - raw), 1.0, 0.0), problem, raw, x - raw):
+    check = plainly_worse(_line(problem, raw, x - raw), 1.0, 0.0, model.hessian.trace())
+    if run_along(check, problem, raw, x - raw):
         return raw, None
     return x, model
 

@@ -15,6 +15,7 @@ from posteriors.arrays import Array
 
 # Longer series are averaged in blocks first: that keeps their mean and bounds time and memory.
 _LONGEST = 2**17
+_BLOCKS = 2**15
 # Nearly independent draws need a few lags, and a few inner products beat a Fourier transform.
 _DIRECT_LAGS = 64
 _SHORTEST_HALF = 4
@@ -54,16 +55,22 @@ def split_r_hat(means: Array, sum_of_squares: float, size: int) -> float:
     return math.sqrt(1 - 1 / length + between / (halves - 1) / within)
 
 
-def mixing(chains: Array, sum_of_squares: float) -> Mixing:
-    """Measure a centred series of shape (chains, draws), given its sum of squares."""
-    size = chains.size
+def block_width(n_chains: int, n_draws: int) -> int:
+    """How many draws to average before `mixing`: one, or an even number to keep mirrored pairs."""
+    if n_chains * n_draws <= _LONGEST:
+        return 1
+    return 2 * min(n_chains * n_draws // _BLOCKS // 2, n_draws // 512) or 1
+
+
+def mixing(chains: Array, sum_of_squares: float, size: int | None = None) -> Mixing:
+    """Measure a centred series of shape (chains, draws), given its sum of squares.
+
+    `chains` may hold the block means of a series of `size` draws, whose sum of squares is given.
+    """
+    size = size or chains.size
     if chains.shape[1] < 2 * _SHORTEST_HALF or sum_of_squares == 0:
         return Mixing(sum_of_squares / max(size - 1, 1) / size, 1.0, max(size - 1, 1))
-    width = min(size // _LONGEST, chains.shape[1] // 256)
-    total = sum_of_squares
-    if width > 1:
-        chains = block_means(chains, width + width % 2)  # an even width keeps antithetic pairs
-        total = float(np.vdot(chains, chains))
+    total = sum_of_squares if size == chains.size else float(np.vdot(chains, chains))
     halves = split(chains)
     means = halves.sum(axis=1) / halves.shape[1]
     r_hat = split_r_hat(means, sum_of_squares, size)

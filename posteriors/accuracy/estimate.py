@@ -38,6 +38,12 @@ def format_with_nse(value: float, nse: float) -> str:
     return f"{format_to_accuracy(value, nse)} (NSE {error})"
 
 
+def combined_dof(first: Any, second: Any) -> Any:
+    """The degrees of freedom of an NSE that is the product of two estimated factors."""
+    with np.errstate(divide="ignore"):
+        return np.divide(1, 1 / first + 1 / second)
+
+
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """A simulated number, or an array of them, with its numerical standard error (NSE).

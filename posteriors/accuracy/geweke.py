@@ -24,7 +24,7 @@ def tapered_nse(series: Array, rows: Sampling, taper: float) -> float:
     """The NSE of the mean from a triangular window over a fraction `taper` of the lags (4.46)."""
     require_probability("taper", taper)
     lags = max(round(taper * rows.n_draws), 1)
-    terms = rows.terms(series)[1].reshape(rows.n_chains, -1)
+    terms = rows.terms(series).reshape(rows.n_chains, -1)
     covariance = np.fromiter(autocovariances(terms), float, lags)
     return math.sqrt((2 * covariance @ (1 - np.arange(lags) / lags) - covariance[0]) / rows.size)
 
@@ -36,7 +36,7 @@ def partial_means(series: Array, rows: Sampling, parts: int) -> PartialMeans:
             f"the partial means test needs at least 2 parts and 20 draws a chain for each; got "
             f"{parts} part(s) and {rows.n_draws} draws"
         )
-    chains = rows.terms(series)[1].reshape(rows.n_chains, -1)
+    chains = rows.terms(series).reshape(rows.n_chains, -1)
     early, late = _mean(chains[:, : rows.n_draws // 10]), _mean(chains[:, rows.n_draws // 2 :])
     pieces = np.array_split(chains, 2 * parts, axis=1)[1::2]
     means, variances = np.array([_mean(piece) for piece in pieces]).T

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from posteriors.accuracy.autocorrelation import mixing, split, split_r_hat
+from posteriors.accuracy.autocorrelation import split, split_r_hat
 from posteriors.accuracy.sampling import Sampling
 from posteriors.arrays import Array
 
@@ -38,7 +38,7 @@ def rank_diagnostics(values: Array, tails: tuple[float, float], rows: Sampling) 
     # Distances from the median fall and then rise: two runs, which a stable sort merges.
     distances = np.abs(ordered - (ordered[rows.size // 2 - 1] + ordered[rows.size // 2]) / 2)
     merge = np.argsort(distances, kind="stable")
-    folded = rows.terms(_normal_scores(distances[merge], order[merge], rows))[1]
+    folded = rows.terms(_normal_scores(distances[merge], order[merge], rows))
     means = folded.reshape(2 * rows.n_chains, -1).mean(axis=1)
     return RankDiagnostics(
         bulk, tail, max(bulk_r_hat, split_r_hat(means, float(folded @ folded), rows.size))
@@ -46,12 +46,9 @@ def rank_diagnostics(values: Array, tails: tuple[float, float], rows: Sampling) 
 
 
 def _effective_size(series: Array, rows: Sampling) -> tuple[float, float]:
-    _, terms, spread = rows.terms(series)
-    squares = float(terms @ terms)
-    variance, r_hat, _ = mixing(terms.reshape(rows.n_chains, -1), squares)
-    if rows.weights is None:
-        spread = squares / (rows.size - 1)
-    return spread / variance if variance else rows.size, r_hat
+    measure = rows.measure(series)
+    variance, r_hat, _ = measure.mixing
+    return measure.variance / variance if variance else rows.size, r_hat
 
 
 @lru_cache(maxsize=1)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from posteriors.accuracy.autocorrelation import Mixing, block_means, mixing
+from posteriors.accuracy.autocorrelation import Mixing, block_means, block_width, mixing
 from posteriors.accuracy.estimate import Estimate
-from posteriors.accuracy.tails import pareto_shape, thinner_side
+from posteriors.accuracy.tails import pareto_shape, tail_shape, thinner_side
 from posteriors.arrays import Array
 from posteriors.errors import InputError
 
@@ -21,8 +23,20 @@ _FEWEST_EFFECTIVE = 20
 _HEAVY_TAIL = 0.65
 # Tails are examined only if one effective draw makes up this share of the variance.
 _NOTABLE_SHARE = 0.02
+_PIECE = 2**15
+_ROUNDING = 1e-14
 
 NOTHING_VARIES = "Nothing varies from draw to draw, so there is no simulation error to measure."
+
+
+class Measure(NamedTuple):
+    """A series' moments. `squares` and `extreme` are those of its `Sampling.terms`."""
+
+    mean: float
+    variance: float
+    squares: float
+    extreme: float
+    mixing: Mixing
 
 
 class Unmixed(str):
@@ -105,12 +119,13 @@ class Sampling:
     def mean(self, series: Array) -> float:
         """The weighted mean of one value for each row."""
         if self.weights is None:
-            return float(series.sum(dtype=float)) / len(series)
+            total = np.count_nonzero(series) if series.dtype == bool else series.sum(dtype=float)
+            return float(total) / len(series)
         return float(self.weights @ series)
 
     def nse(self, series: Array) -> float:
         """The standard error of `mean(series)`, with no check that the draws can support it."""
-        return 0.0 if self.exact else math.sqrt(self._measure(series)[-1].variance)
+        return 0.0 if self.exact else math.sqrt(self.measure(series).mixing.variance)
 
     def estimate(self, series: Array, value: float | None = None, fewest: float = 4) -> Estimate:
         """Estimate a figure that is, to first order, the mean of an influence series.
@@ -128,7 +143,7 @@ class Sampling:
         fewest
             The effective draws that must pull the figure each way.
         """
-        mean, terms, squares, spread, mixed = self._measure(series)
+        mean, spread, squares, extreme, mixed = self.measure(series)
         value = mean if value is None else value
         if self.exact:
             return Estimate(value, 0.0, notes=self.notes)
@@ -142,10 +157,13 @@ class Sampling:
 
         effective = spread / mixed.variance if mixed.variance else math.inf
         time = max(mixed.variance * self.size**2 / squares, 1)
+        notable = extreme**2 * time > _NOTABLE_SHARE * squares
         if mixed.r_hat > _UNMIXED_R_HAT and self.n_draws >= _FEWEST_EFFECTIVE:
             doubts.append(_unmixed(self.n_chains, mixed.r_hat))
-        elif (doubt := _shortage(terms, squares, time, effective, fewest)) and not doubts:
-            doubts.append(doubt)
+        elif notable and (doubt := _shortage(self.terms(series), time, fewest)):
+            doubts = doubts or [doubt]
+        elif effective < _FEWEST_EFFECTIVE:
+            doubts = doubts or [f"There are only about {effective:.0f} effective draws. Take more."]
         elif effective < 100 or mixed.r_hat > 1.01:
             notes.append(
                 f"Only about {effective:,.0f} effective draws (R-hat {mixed.r_hat:.2f}), so the "
@@ -174,7 +192,7 @@ class Sampling:
         width = max(int(math.sqrt(self.n_draws) / 2), 1)
         batches = np.array(
             [
-                block_means(self.terms(column)[1].reshape(self.n_chains, -1), width).ravel()
+                block_means(self.terms(column).reshape(self.n_chains, -1), width).ravel()
                 for column in columns
             ]
         )
@@ -184,29 +202,50 @@ class Sampling:
         np.fill_diagonal(correlation, 1)
         return correlation
 
-    def terms(self, series: Array) -> tuple[float, Array, float]:
-        """The mean; a centred series whose plain mean errs as it does; the series' variance."""
-        # Measuring from one of the values makes a constant series exactly zero.
-        origin = float(series[0 if self.weights is None else self._heaviest])
-        terms = np.subtract(series, origin, dtype=float)
-        offset = self.mean(terms)
-        terms -= offset
-        if self.weights is None:
-            return origin + offset, terms, math.nan
-        spread = float(np.einsum("i,i,i", self.weights, terms, terms))
-        terms *= self.weights
-        terms *= self.size
-        return origin + offset, terms, spread
+    def terms(self, series: Array) -> Array:
+        """A centred series whose plain mean errs as the weighted mean of `series` does."""
+        terms = np.subtract(series, self.mean(series), dtype=float)
+        if self.weights is not None:
+            terms *= self.weights
+            terms *= self.size
+        return terms
 
-    def _measure(self, series: Array) -> tuple[float, Array, float, float, Mixing]:
+    def measure(self, series: Array) -> Measure:
+        """The mean, variance and mixing of a series, in pieces that stay in the cache."""
+        width = block_width(self.n_chains, self.n_draws)
+        blocks = np.empty((self.n_chains, self.n_draws // width))
+        squares = variance = extreme = 0.0
         with np.errstate(over="ignore", invalid="ignore"):
-            mean, terms, spread = self.terms(series)
-            squares = float(terms @ terms)
-            if not math.isfinite(squares):
-                return self.mean(series), terms, squares, spread, Mixing(math.inf, math.nan, 1)
+            mean = self.mean(series)
+            for rows, place in self._pieces(width):
+                terms = np.subtract(series[rows], mean, dtype=float)
+                if self.weights is not None:
+                    variance += float(np.einsum("i,i,i", self.weights[rows], terms, terms))
+                    terms *= self.weights[rows]
+                    terms *= self.size
+                squares += float(terms @ terms)
+                extreme = max(extreme, float(terms.max()), -float(terms.min()))
+                if width == 1:
+                    blocks = terms.reshape(self.n_chains, -1)
+                else:
+                    blocks[place] = block_means(terms[None], width)[0]
         if self.weights is None:
-            spread = squares / max(self.size - 1, 1)
-        return mean, terms, squares, spread, mixing(terms.reshape(self.n_chains, -1), squares)
+            variance = squares / max(self.size - 1, 1)
+        if not math.isfinite(squares):
+            return Measure(mean, variance, squares, extreme, Mixing(math.inf, math.nan, 1))
+        if math.sqrt(variance) < _ROUNDING * abs(mean):  # a constant, whose mean was rounded
+            mean, variance, squares = float(series[self._heaviest]), 0.0, 0.0
+        return Measure(mean, variance, squares, extreme, mixing(blocks, squares, self.size))
+
+    def _pieces(self, width: int) -> Iterator[tuple[slice, tuple[int, slice]]]:
+        """Runs of rows, each with the place of its blocks' means."""
+        if width == 1:
+            yield slice(None), (0, slice(None))
+            return
+        length = max(_PIECE // width, 1) * width
+        for chain, first in product(range(self.n_chains), range(0, self.n_draws, length)):
+            start, last = chain * self.n_draws, min(first + length, self.n_draws)
+            yield slice(start + first, start + last), (chain, slice(first // width, last // width))
 
     @cached_property
     def _heaviest(self) -> int:
@@ -239,22 +278,19 @@ def _unmixed(n_chains: int, r_hat: float) -> Unmixed:
 def _heavy_tail(shape: float) -> str:
     return (
         f"The tails are so heavy (Pareto k = {shape:.2g}) that the expected value may be infinite "
-        "or have no standard error. Use a loss that grows more slowly, such as Absolute(), or a "
-        "model with lighter tails."
+        "or have no standard error. Use a loss that grows more slowly, or a model with lighter "
+        "tails."
     )
 
 
-def _shortage(terms: Array, squares: float, time: float, effective: float, fewest: float) -> str:
-    """Why too few draws carry this mean, or nothing if enough do."""
-    if max(terms.max(), -terms.min()) ** 2 * time > _NOTABLE_SHARE * squares:
-        if (shape := pareto_shape(np.abs(terms))) > _HEAVY_TAIL:
-            return _heavy_tail(shape)
-        if (count := thinner_side(terms) / time) < fewest:
-            return (
-                f"The draws barely reach the answer: only about {count:.2g} effective draws lie "
-                "beyond it. Take many more draws or, if these rows are the whole distribution, "
-                "say so with Draws(..., exact=True)."
-            )
-    if effective < _FEWEST_EFFECTIVE:
-        return f"There are only about {effective:.0f} effective draws. Take many more."
+def _shortage(terms: Array, time: float, fewest: float) -> str:
+    """Why too few draws carry a mean in which one of them stands out, or nothing if enough do."""
+    if (shape := tail_shape(terms)) > _HEAVY_TAIL:
+        return _heavy_tail(shape)
+    if (count := thinner_side(terms) / time) < fewest:
+        return (
+            f"The draws barely reach the answer: only about {count:.2g} effective draws lie beyond "
+            "it. Take many more draws or, if these rows are the whole distribution, say so with "
+            "Draws(..., exact=True)."
+        )
     return ""

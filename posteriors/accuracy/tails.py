@@ -35,6 +35,24 @@ def pareto_shape(magnitudes: Array) -> float:
     return float(np.log1p(-(rates @ support / support.sum()) * excess).mean())
 
 
+def tail_shape(values: Array) -> float:
+    """The Pareto shape of the tail that holds the most extreme value.
+
+    Values that crowd just where the tail is cut make the fit look heavy, so Hill's estimate, which
+    asks how far the tail reaches beside the bulk, sets a ceiling.
+    """
+    centre = np.median(values[:: max(len(values) // 4096, 1)])
+    distances = (
+        values - centre if values.max() - centre > centre - values.min() else centre - values
+    )
+    count = max(int(math.sqrt(len(values))), 2)
+    if (shape := pareto_shape(distances)) > 0:
+        distances.partition(len(values) - count)
+        if (top := distances[-count:])[0] > 0:
+            return min(shape, float(np.log(top[1:] / top[0]).mean()) + 0.15)
+    return shape
+
+
 def thinner_side(centred: Array) -> float:
     """How many equal draws would pull as those on the thinner side of the mean do."""
     counts = []

@@ -2,16 +2,23 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from posteriors.accuracy import Estimate, Sampling
+from posteriors.accuracy.estimate import combined_dof
 from posteriors.arrays import Array
 
 # A quantile's NSE needs this many effective draws on each side of it.
 FEWEST_BEYOND = 10
+_JUST_UNDER = 1 - 1e-12  # so that rounding in q or in the weights does not skip a step
+
+
+def _rank(q: float, size: int) -> int:
+    return min(max(math.ceil(q * _JUST_UNDER * size) - 1, 0), size - 1)
 
 
 class Marginal(ABC):
@@ -76,9 +83,26 @@ class Sampled(Marginal):
     def at(self, q: float) -> float:
         """The inverse of the distribution function, which is what minimises lin-lin loss."""
         ordered, cumulative = self.ordered
-        q *= 1 - 1e-12  # so that rounding in q or in the weights does not skip a step
-        rank = math.ceil(q * len(ordered)) - 1 if cumulative is None else cumulative.searchsorted(q)
-        return float(ordered[min(max(rank, 0), len(ordered) - 1)])
+        if cumulative is None:
+            return float(ordered[_rank(q, len(ordered))])
+        return float(ordered[min(int(cumulative.searchsorted(q * _JUST_UNDER)), len(ordered) - 1)])
+
+    def _near(self, q: float) -> Callable[[float], float]:
+        """`at` for probabilities near `q`, for which only a few of the values need sorting."""
+        size = len(self.values)
+        if self.sampling.weights is not None or "ordered" in vars(self):
+            return self.at
+        margin = 12 * math.sqrt(q * (1 - q) / size)
+        first, last = _rank(q - margin, size), _rank(q + margin, size)
+        upper = np.partition(self.values, first)[first:]
+        upper.partition(last - first)
+        window = np.sort(upper[: last - first + 1])
+
+        def at(p: float) -> float:
+            rank = _rank(p, size)
+            return float(window[rank - first]) if first <= rank <= last else self.at(p)
+
+        return at
 
     def quantile(self, q: float) -> Estimate:
         """The quantile, whose influence is its indicator divided by the density there.
@@ -86,26 +110,29 @@ class Sampled(Marginal):
         The density comes from the spacing of the quantiles two standard errors of probability to
         either side (Woodruff 1952).
         """
-        value = self.at(q)
+        at = self._near(q)
+        value = at(q)
         below = self.values <= value
-        if self.sampling.exact or self.at(0) == self.at(1):
+        largest = self.sampling.mean(below) > _JUST_UNDER
+        if self.sampling.exact or (largest and self.at(0) == value):
             return self.sampling.estimate(below, value)
-        ordered = self.ordered[0]
-        ties = int(ordered.searchsorted(value, "right") - ordered.searchsorted(value))
-        if ties > 1 and (atom := self._quantile_at_atom(q, value, below)):
+        tied = np.count_nonzero(self.values == value) > 1
+        if tied and (atom := self._quantile_at_atom(q, value, below, at)):
             return atom
-        if value == ordered[-1]:
+        if largest:
             below = self.values < value
         share = self.sampling.estimate(below, value, FEWEST_BEYOND)
         if not share.reliable:
             return share
         low, high = max(q - 2 * share.nse, 0), min(q + 2 * share.nse, 1)
-        sparsity = (self.at(high) - self.at(low)) / (high - low) if high > low else 0.0
+        sparsity = (at(high) - at(low)) / (high - low) if high > low else 0.0
         # The spacing is a sum of this many gaps, and is as uncertain as that makes it.
         gaps = max((high - low) * self.sampling.weighted_size, 2)
-        return replace(share, nse=share.nse * sparsity, dof=1 / (1 / share.dof + 2 / gaps))
+        return replace(share, nse=share.nse * sparsity, dof=combined_dof(share.dof, gaps / 2))
 
-    def _quantile_at_atom(self, q: float, value: float, below: Array) -> Estimate | None:
+    def _quantile_at_atom(
+        self, q: float, value: float, below: Array, at: Callable[[float], float]
+    ) -> Estimate | None:
         """The quantile if `value` has a probability of its own; None if it is only repeated."""
         strictly = self.values < value
         errors = self.sampling.nse(strictly), self.sampling.nse(below)
@@ -120,7 +147,7 @@ class Sampled(Marginal):
         if not estimate.reliable:
             return estimate
         error = math.sqrt(q * (1 - q) / self.sampling.weighted_size)
-        ends = self.at(q - 2 * max(errors[0], error)), self.at(q + 2 * max(errors[1], error))
+        ends = at(q - 2 * max(errors[0], error)), at(q + 2 * max(errors[1], error))
         rival = max(ends, key=lambda end: abs(end - value))
         verdict = (
             "the draws settle which value it is"

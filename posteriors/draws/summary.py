@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from posteriors.arrays import Array
 from posteriors.draws.convert import Contents
 from posteriors.draws.marginal import Sampled
 from posteriors.errors import require_probability
+from posteriors.parallel import Progress
 
 
 def summarise(
@@ -21,10 +23,12 @@ def summarise(
     for q in quantiles:
         require_probability("each quantile", q)
     sampling = contents.sampling
-    names, records = [], []
-    for base, variable in contents.variables.items():
-        names += variable.axes.names(base)
-        for column in variable.columns():
+    records = []
+    variables = contents.variables
+    names = [name for base, each in variables.items() for name in each.axes.names(base)]
+    with Progress(len(names), "Summarising") as progress:
+        for column in chain.from_iterable(each.columns() for each in variables.values()):
+            progress.advance()
             if column.dtype.kind not in "biuf":
                 records.append({"note": "Not real numbers."})
             elif bad := len(column) - np.count_nonzero(np.isfinite(column)):

@@ -160,7 +160,7 @@ class Mixed(Marginal):
             under, over = (self.sampling.mean(edge) for edge in edges)
             if not under < q <= over + 1e-12:
                 continue
-            edge = self.sampling.estimate(edges[over - q < q - under], atom)
+            edge = self.sampling.estimate(edges[int(over - q < q - under)], atom)
             if not edge.reliable:
                 return edge
             verdict, gap = "the draws settle which value it is", 0.0
