@@ -31,7 +31,7 @@ class Integrand:
     @classmethod
     def of(cls, model: CompleteModel, batch: Parameters) -> "Integrand":
         """The posterior kernel of a model, given some of its posterior draws."""
-        target = Target.of(model)
+        target = replace(Target.of(model), strict=False)
         probe = take(batch, np.linspace(0, size_of(batch) - 1, 3).astype(int))
         labels = find_labels(model.log_likelihood, model.supports(), probe)
         prior = replace(target, log_density=model.log_prior)
@@ -40,6 +40,7 @@ class Integrand:
     @classmethod
     def plain(cls, target: Target) -> "Integrand":
         """Any density, as it stands."""
+        target = replace(target, strict=False)
         return cls(target, target, Labels(), np.ones(target.transform.size, bool))
 
     def coordinates(self, batch: Parameters, rng: np.random.Generator) -> Array:
@@ -52,17 +53,12 @@ class Integrand:
         options = [self.target.transform.unconstrain(x, rng) for x in self.labels.sortings(batch)]
         return min(options, key=spread) if len(options) > 1 else options[0]
 
-    def possible(self, points: Array) -> Array:
-        """Whether the kernel is positive at each point."""
-        return self._log_kernel(self._filled(points)) > -np.inf
-
     def log_ratio(self, points: Array, source: Source) -> Array:
-        """The log of the kernel over the source's density at each point."""
+        """The log of the kernel over the source's density; -inf where a wild point overflows."""
         free = self._filled(points)
-        kernel = self._log_kernel(free)
-        known = self._log_source(free, source) if self.labels.names else source.log_density(points)
-        with np.errstate(invalid="ignore"):
-            return np.where(kernel > -np.inf, kernel - known, -np.inf)
+        with np.errstate(all="ignore"):
+            ratios = self._log_kernel(free) - self._log_source(free, source)
+        return np.where(np.isnan(ratios), -np.inf, ratios)
 
     def _filled(self, points: Array) -> Array:
         free = np.zeros((len(points), len(self.columns)))
@@ -84,9 +80,8 @@ class Integrand:
         return kernel
 
     def _log_source(self, free: Array, source: Source) -> Array:
-        transform = self.target.transform
+        transform, total = self.target.transform, source.log_density(free[:, self.columns])
         batch, own_jacobian = transform.constrain(free)
-        total = source.log_density(free[:, self.columns])
         for each in list(self.labels.every_order(batch))[1:]:
             other = transform.unconstrain(each)
             rows = np.isfinite(other).all(axis=1)

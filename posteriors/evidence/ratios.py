@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtri, expit, logsumexp
+from scipy.special import chdtri, expit
 
 from posteriors.accuracy import Estimate, Sampling
+from posteriors.accuracy.sampling import Unmixed
 from posteriors.arrays import Array
 from posteriors.errors import InputError
 from posteriors.evidence.integrand import Integrand
@@ -19,21 +20,39 @@ from posteriors.simulators.proposals import Proposal
 # has this many times their mean.
 _GOOD_SHARE, _HARMLESS_WEIGHT = 0.5, 20
 _FEWEST_ROWS = 100
+_PILOT = 300
+_ROUGHEST = 0.25  # a mean with this relative error rests on some 16 draws
+_DEEPEST = 3.0
+_MOST_CLUSTERS = 10
 
 
-def log_mean(logs: Array, sampling: Sampling | None = None) -> Estimate:
-    """The log of the mean of exp(`logs`), over independent rows if there is no `sampling`."""
-    peak = logs.max()
+def log_mean(logs: Array, sampling: Sampling | None = None, bounded: bool = True) -> Estimate:
+    """The log of the mean of exp(`logs`), over independent rows if there is no `sampling`.
+
+    Terms that are `bounded` by construction have a variance, however their tail looks.
+    """
+    peak, sampling = logs.max(), sampling or Sampling(1, len(logs))
     if not np.isfinite(peak):
         return Estimate(float(peak), 0.0).doubting(_POOR_FIT)
-    mean = (sampling or Sampling(1, len(logs))).estimate(np.exp(logs - peak))
-    logged = Estimate(float(peak) + math.log(mean.value), mean.nse / mean.value, dof=mean.dof)
-    return logged if mean.reliable and logged.nse < 0.3 else logged.doubting(_POOR_FIT)
+    terms = np.exp(logs - peak)
+    mean = sampling.estimate(terms)
+    nse = sampling.nse(terms) / mean.value
+    logged = Estimate(float(peak) + math.log(mean.value), nse, dof=mean.dof)
+    doubts = [doubt for doubt in mean.doubts if isinstance(doubt, Unmixed) or not bounded]
+    poor = doubts or sampling.weight_doubts or nse > _ROUGHEST
+    return logged.doubting(_POOR_FIT) if poor else logged
+
+
+def _effective_share(log_weights: Array) -> float:
+    if log_weights.max() == -np.inf:
+        return 0.0
+    weights = np.exp(log_weights - log_weights.max())
+    return float(weights.mean() ** 2 / (weights**2).mean())
 
 
 _POOR_FIT = (
-    "A few draws decide the evidence, or the chains disagree about it. Take more draws, use "
-    "method='bridge', or integrate some parameters out of the model."
+    "A few draws decide the evidence, or the chains disagree about it. Take more draws, leave "
+    "method out, or integrate some parameters out of the model."
 )
 
 
@@ -92,12 +111,18 @@ class Ratios:
                 f"are too few to integrate over {dimension} parameter(s); take many more"
             )
         try:
-            return Proposal.fit(self.points[rows], min(effective, distinct) / 2)
+            proposal = Proposal.fit(self.points[rows], effective := min(effective, distinct) / 2)
         except np.linalg.LinAlgError as error:
             raise InputError(
                 "some parameter never varies in these draws, or is fixed by the others; leave it "
                 "out of the model's parameters"
             ) from error
+        clusters = min(int(effective / (15 * dimension)), _MOST_CLUSTERS)
+        if clusters > 1:
+            pilot = self.integrand.log_ratio(proposal.simulate(_PILOT, self.rng), proposal)
+            if _effective_share(pilot) < 0.7:
+                return proposal.with_clusters(self.points[rows], clusters, self.rng)
+        return proposal
 
     @cached_property
     def _held_out(self) -> tuple[Array, Sampling]:
@@ -123,23 +148,31 @@ class Ratios:
         ratios = self.integrand.log_ratio(points, source)
         if impossible := np.count_nonzero(ratios == -np.inf):
             raise InputError(
-                f"the density is zero at {impossible:,} of the draws, so they are not draws from "
-                "it; check the density and the simulator against each other"
+                f"the density is zero or NaN at {impossible:,} of the draws, so they do not "
+                "come from it; check the density and the simulator against each other"
             )
         return ratios
 
+    @cached_property
+    def _spot_checks(self) -> Array:
+        """Log ratios at a few of the held-out draws."""
+        points = self._held_out[0]
+        return self._at_draws(points[:: max(len(points) // 500, 1)], self._proposal)
+
     def suits_importance(self) -> bool:
         """Whether the proposal is close to the target, and thin nowhere that the draws went."""
-        level = logsumexp(self._proposed) - math.log(self.size)
-        if not logsumexp(2 * (self._proposed - level)) < math.log(self.size / _GOOD_SHARE):
+        if (
+            _effective_share(self._proposed) < _GOOD_SHARE
+            or not (mean := self.importance()).reliable
+        ):
             return False
-        points = self._held_out[0]
-        ratios = self._at_draws(points[:: max(len(points) // 500, 1)], self._proposal)
-        return bool(ratios.max() - level < math.log(_HARMLESS_WEIGHT))
+        return bool(self._spot_checks.max() - mean.value < math.log(_HARMLESS_WEIGHT))
 
     def importance(self) -> Estimate:
-        """The mean ratio under the proposal (8.2.2)."""
-        return log_mean(self._proposed)
+        """The mean ratio under the proposal (8.2.2), unless draws lie where it hardly goes."""
+        estimate = log_mean(self._proposed, bounded=False)
+        missed = np.mean(self._spot_checks - estimate.value > math.log(self.size / 20))
+        return estimate.doubting(_POOR_FIT) if missed > estimate.nse / 2 else estimate
 
     def bridge(self) -> Estimate:
         """The optimal bridge between the proposal's draws and the target's (Meng and Wong 1996)."""
@@ -181,8 +214,12 @@ class Ratios:
         """The reciprocal of the mean reciprocal ratio under the target (8.2.4)."""
         core = _Core(self._proposal.components[0], level)
         points, sampling = self._held_out
-        estimate = -log_mean(-self._at_draws(points, core), sampling)
-        # Under a truncated prior, part of the known density lies where the draws never can.
-        possible = self.integrand.possible(core.simulate(self.size, self.rng))
-        share = Estimate(0.0, 0.0) if possible.all() else log_mean(np.where(possible, 0, -np.inf))
-        return estimate + share
+        visited = self._at_draws(points, core)
+        # The known density is also cut off where the target is far thinner, as beyond the edge of
+        # a truncated prior. That bounds the terms; its own draws measure how much is left.
+        floor = np.median(visited[visited < np.inf]) - _DEEPEST
+        left = self.integrand.log_ratio(core.simulate(self.size, self.rng), core) > floor
+        share = float(np.mean(left))
+        error = math.sqrt((1 - share) / (share * self.size)) if share else math.inf
+        kept = Estimate(math.log(share or 1), error).doubting(*[_POOR_FIT] * (error > _ROUGHEST))
+        return kept - log_mean(np.where(visited > floor, -visited, -np.inf), sampling)

@@ -4,12 +4,14 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
 from posteriors.arrays import Array
 from posteriors.linalg import upper_root
 from posteriors.simulators.maps import Bend, Component, Tails, features_of
 
 _MOST_LEADERS = 3
+_MOST_LOG_SCALE = 20
 _MOST_ROWS = 20_000
 # The central 96% of a normal is 3 times as wide as its central half, and of a Cauchy 16 times.
 _HEAVY = 4.5
@@ -28,6 +30,30 @@ def fit_component(points: Array, effective: float) -> Component:
         tails = Tails(heavy, middle[heavy], (high - low)[heavy] / 3)
         fits.append(replace(_fit_leaders(tails.pull(points)[0], effective), tails=tails))
     return max(fits, key=lambda fit: fit.log_density(points).mean())
+
+
+def fit_clusters(
+    points: Array, count: int, rng: np.random.Generator
+) -> tuple[list[Component], Array]:
+    """Linear components and their shares, by EM for a normal mixture from random centres."""
+    points = points[:: -(-len(points) // _MOST_ROWS)]
+    whole = Component(points.mean(axis=0), _root(points))
+    white, size = whole.pull(points)[0], points.shape[1]
+    logs = -((white - rng.choice(white, (count, 1))) ** 2).sum(axis=2) / 2
+    for _ in range(20):
+        shares = softmax(logs, axis=0)
+        totals = shares.sum(axis=1) + 1e-9
+        centres = shares @ white / totals[:, None]
+        offsets = white - centres[:, None]
+        # Borrowing a few rows' worth of the overall spread keeps small clusters from collapsing.
+        scatter = (offsets * shares[..., None]).mT @ offsets + size / 2 * np.eye(size)
+        roots = np.linalg.cholesky(scatter / (totals[:, None, None] + size / 2))
+        shapes = offsets @ np.linalg.inv(roots).mT
+        logs = (np.log(totals) - np.linalg.slogdet(roots)[1])[:, None] - np.vecdot(
+            shapes, shapes
+        ) / 2
+    parts = [Component(c, whole.root @ r) for c, r in zip(whole.push(centres), roots, strict=True)]
+    return parts, totals / totals.sum()
 
 
 def refit_bend(old: Component, points: Array, effective: float) -> Component:
@@ -117,16 +143,18 @@ def _regress(
         inverse = np.exp(-log_scale @ features)
         design = np.vstack([earlier * inverse, features * inverse, features])
         gram, moments = design @ design.T, design @ (values * inverse)
+        gram += np.diag(1e-3 + 1e-13 * gram.diagonal())
         fits = np.zeros((3, len(design)))
         for fit, used in zip(fits, choices, strict=True):
-            fit[used] = np.linalg.solve(
-                gram[used][:, used] + 1e-3 * np.eye(len(used)), moments[used]
-            )
+            fit[used] = np.linalg.solve(gram[used][:, used], moments[used])
         squares = (values * inverse - fits @ design) ** 2
         best = np.argmin(np.log(squares.sum(axis=1) / rows) + penalties)
         change = project @ np.log(squares[best] + 0.02 * np.median(squares[best]) + 1e-300)
         change[0] += np.log(squares[best] @ np.exp(-change @ features) / rows)
         if abs(change @ features).max() < 0.1:
+            break
+        # A few copies of one far row could otherwise shrink the scale there without limit.
+        if abs((log_scale + change / 2) @ features).max() > _MOST_LOG_SCALE:
             break
         log_scale += change / 2
     slopes, shift, lean = np.split(fits[best], [before, before + width])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from posteriors.arrays import Array
-from posteriors.simulators.fitting import fit_component
+from posteriors.simulators.fitting import fit_clusters, fit_component
 from posteriors.simulators.maps import Component, simulate_standard
 
 
@@ -20,6 +20,11 @@ class Proposal:
     def fit(cls, points: Array, effective: float) -> "Proposal":
         """One component for these rows, which are worth `effective` independent ones."""
         return cls((fit_component(points, effective),), np.ones(1))
+
+    def with_clusters(self, points: Array, count: int, rng: np.random.Generator) -> "Proposal":
+        """This proposal, with most of its mass given to `count` clusters of the rows."""
+        parts, shares = fit_clusters(points, count, rng)
+        return Proposal((*self.components, *parts), np.r_[0.2 * self.shares, 0.8 * shares])
 
     def refit(self, points: Array, effective: float, rng: np.random.Generator) -> "Proposal":
         """Fit each component again to the rows that it accounts for, where they are enough."""
@@ -44,7 +49,8 @@ class Proposal:
         owners = rng.choice(len(self.shares), count, p=self.shares)
         if antithetic:
             shape, owners = np.hstack([shape, -shape]).reshape(size, -1), owners.repeat(2)
-        return self.push(shape, owners)
+        with np.errstate(over="ignore", invalid="ignore"):  # a wild point will have no density
+            return self.push(shape, owners)
 
     def log_density(self, points: Array) -> Array:
         """The normalised log density at each row."""

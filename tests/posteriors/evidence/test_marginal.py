@@ -6,13 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.special import logsumexp
+from scipy.special import beta, logsumexp
 
 from posteriors import (
     Draws,
     Fit,
     InputError,
     Model,
+    NormalMixture,
     Ordered,
     Probit,
     Real,
@@ -171,6 +172,26 @@ def test_mixture_evidence_matches_enumeration(method, case):
         )
     fit = Fit(model, Draws({"mean": mean, "w": weights}))
     assert_close(fit.log_marginal_likelihood(method, draws=4000), truth, nse_below=0.1)
+
+
+def test_a_mixture_regression_matches_enumeration():
+    # Given the states and the three precisions the data are normal, so only those need quadrature.
+    y = np.array([-2.2, -1.9, 1.5, 2.4])
+    nodes, weights = np.polynomial.legendre.leggauss(14)
+    h, *own = np.meshgrid(
+        *(stats.chi2(nu).ppf((nodes + 1) / 2) / nu for nu in (8, 6, 6)), indexing="ij"
+    )
+    weights, total = np.einsum("i,j,k", weights, weights, weights) / 8, 0.0
+    for states in map(np.array, product(range(2), repeat=4)):
+        noise = np.eye(4) / np.stack(own, axis=-1)[..., None, states]
+        cov = 1 + (9 * (states[:, None] == states) + noise) / h[..., None, None]
+        density = np.exp(-np.linalg.solve(cov, y) @ y / 2) / np.sqrt(np.linalg.det(2 * np.pi * cov))
+        total += (weights * density).sum() * beta(1 + states.sum(), 5 - states.sum())
+    prior = priors.Normal(0, sd=1), priors.ScaledChiSquare(s2=8, nu=8)
+    fit = Regression("y ~ 1", {"y": y}, *prior, NormalMixture(2, mean_sd=3, nu=6)).sample(
+        1000, rng=1
+    )
+    assert_close(fit.log_marginal_likelihood(), np.log(total), 0.002, nse_below=0.05)
 
 
 @pytest.mark.parametrize("method", GENERAL)
