@@ -1,5 +1,8 @@
-"""Bayesian estimates beside classical ones."""
+"""Bayesian estimates and actions beside classical ones."""
 
-from decision.comparison.classical import compare
+from decision.comparison import regression  # noqa: F401 (registers its estimators)
+from decision.comparison.estimate import classical_fit
+from decision.comparison.plugging import PlugIn, plug_in
+from decision.comparison.table import compare
 
-__all__ = ["compare"]
+__all__ = ["PlugIn", "classical_fit", "compare", "plug_in"]

@@ -25,7 +25,7 @@ def command(fitted: Callable[[], Any], level: float, as_json: bool) -> None:
       bayesdecide compare schools.csv "score ~ ratio + np.log(income)"
     """
     fit = fitted()
-    table = compare(fit, level)
+    table = compare(fit, level=level)
     if as_json:
         echo_json({"method": table.attrs["method"], "terms": table, "notes": fit.draws.notes})
         return
