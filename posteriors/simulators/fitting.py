@@ -12,6 +12,7 @@ from posteriors.simulators.maps import Bend, Component, Tails, features_of
 
 _MOST_LEADERS = 3
 _MOST_LOG_SCALE = 20
+_WIDEST_BEND, _MOST_BEND_ROWS = 60, 5000  # fitting one takes rows times columns cubed
 _MOST_ROWS = 20_000
 # The central 96% of a normal is 3 times as wide as its central half, and of a Cauchy 16 times.
 _HEAVY = 4.5
@@ -30,6 +31,23 @@ def fit_component(points: Array, effective: float) -> Component:
         tails = Tails(heavy, middle[heavy], (high - low)[heavy] / 3)
         fits.append(replace(_fit_leaders(tails.pull(points)[0], effective), tails=tails))
     return max(fits, key=lambda fit: fit.log_density(points).mean())
+
+
+def shrink_towards(old: Component, new: Component, effective: float) -> Component:
+    """Keep as much of the old covariance as the noise in the new one warrants, if both are linear.
+
+    With many parameters the curvature at the mode is a better guide than a few thousand rows.
+    """
+    if old.bend or old.tails or new.bend or new.tails:
+        return new
+    relative = np.linalg.solve(old.root, new.root)
+    change = relative @ relative.T - np.eye(size := len(relative))
+    trust = 1 - size * (size + 1) / effective / (change**2).sum()
+    if trust > 0.95:
+        return new
+    return Component(
+        new.centre, old.root @ np.linalg.cholesky(np.eye(size) + max(trust, 0) * change)
+    )
 
 
 def fit_clusters(
@@ -69,20 +87,26 @@ def _fit_leaders(points: Array, effective: float) -> Component:
     """Fit a normal shape, then add leaders for as long as each gains more than it overfits."""
     size = points.shape[1]
     best = Component(points.mean(axis=0), _root(points))
-    height = best.log_density(points).mean()
-    order = _likely_leaders(best, points)
+    if size > _WIDEST_BEND:
+        return best
+    points = points[:: -(-len(points) // _MOST_BEND_ROWS)]
+    height, effective = best.log_density(points).mean(), min(effective, len(points))
+    order, promise = _likely_leaders(best, points)
+    needed = 0.02 + 8 * size / effective
     for count in range(1, min(_MOST_LEADERS + 1, size)):
         leaders = order[:count]
+        if promise[leaders[-1]] < needed:
+            break
         trial = _fit_bent(points, effective, leaders, best.centre, _root(points[:, leaders]))
         gain = trial.log_density(points).mean() - height
-        if not gain > 0.02 + 8 * size / effective:
+        if not gain > needed:
             break
         best, height = trial, height + gain
     return best
 
 
-def _likely_leaders(linear: Component, points: Array) -> list[int]:
-    """Coordinates, in order of how well they predict the others' residuals and their sizes."""
+def _likely_leaders(linear: Component, points: Array) -> tuple[list[int], Array]:
+    """Coordinates, by how well they predict the others' residuals and sizes; and those scores."""
     residuals = linear.pull(points)[0] @ np.linalg.inv(linear.root)
     residuals /= residuals.std(axis=0)
     effects = np.stack([residuals, np.log(abs(residuals) + 0.01)])
@@ -91,7 +115,7 @@ def _likely_leaders(linear: Component, points: Array) -> list[int]:
     for position, column in enumerate(((points - linear.centre) / points.std(axis=0)).T):
         explained = ((np.linalg.qr(features_of(column[:, None]))[0].T @ effects) ** 2).sum((0, 1))
         scores.append(explained.sum() - explained[position])
-    return np.argsort(scores)[::-1].tolist()
+    return np.argsort(scores)[::-1].tolist(), np.array(scores) / len(points)
 
 
 def _root(points: Array) -> Array:

@@ -1,11 +1,12 @@
 """A distribution fitted to draws, from which to propose more."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from posteriors.arrays import Array
-from posteriors.simulators.fitting import fit_clusters, fit_component
+from posteriors.simulators.fitting import fit_clusters, fit_component, shrink_towards
 from posteriors.simulators.maps import Component, simulate_standard
 
 
@@ -30,16 +31,14 @@ class Proposal:
         """Fit each component again to the rows that it accounts for, where they are enough."""
         owners = self.owners(points, rng)
         counts = np.bincount(owners, minlength=len(self.components))
-        components = []
+        components = list(self.components)
         for position, (old, count) in enumerate(zip(self.components, counts, strict=True)):
             worth = effective * count / len(points)
-            try:
-                enough = worth > 3 * points.shape[1] + 5
-                components.append(
-                    fit_component(points[owners == position], worth) if enough else old
-                )
-            except np.linalg.LinAlgError:  # its walkers have hardly moved
-                components.append(old)
+            with suppress(np.linalg.LinAlgError):  # if its walkers have hardly moved
+                if worth > 3 * points.shape[1] + 5:
+                    components[position] = shrink_towards(
+                        old, fit_component(points[owners == position], worth), worth
+                    )
         return Proposal(tuple(components), 0.9 * counts / len(points) + 0.1 / len(counts))
 
     def simulate(self, size: int, rng: np.random.Generator, antithetic: bool = False) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from posteriors.arrays import Array
 from posteriors.errors import InputError
+from posteriors.parallel import Progress
 from posteriors.simulators.fitting import refit_bend
 from posteriors.simulators.maps import Component
 from posteriors.simulators.modes import Basin, find_basins
@@ -39,10 +40,12 @@ class Tuning:
 
 def warm_up(target: Target, starts: Array, chains: int, rng: np.random.Generator) -> Tuning:
     """Approximate each mode, then move a crowd of walkers and refit until the fit stops gaining."""
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), Progress(_MOST_ROUNDS + 1, "Warming up") as progress:
         try:
             basins = find_basins(target, starts, rng)
-            tuning = _refine(replace(target, strict=False), _at_basins(basins), chains, rng)
+            tuning = _refine(
+                replace(target, strict=False), _at_basins(basins), chains, rng, progress
+            )
         except np.linalg.LinAlgError as error:
             raise _improper() from error
     # Every step of a whole-number parameter can look like a mode.
@@ -73,11 +76,14 @@ def _scatter(target: Target, proposal: Proposal, count: int, rng: np.random.Gene
     return Walkers(target, points[rows], heights[rows])
 
 
-def _refine(target: Target, proposal: Proposal, chains: int, rng: np.random.Generator) -> Tuning:
+def _refine(
+    target: Target, proposal: Proposal, chains: int, rng: np.random.Generator, progress: Progress
+) -> Tuning:
     size = target.transform.size
     walkers = _scatter(target, proposal, max(100, 12 * size, chains), rng)
     best, stride, sweeps, quiet, level = proposal, 2.4, 4, 0, -math.inf
     for _ in range(_MOST_ROUNDS):
+        progress.advance()
         visited, jump_rates = [], []
         for _ in range(sweeps):
             jump_rates.append(walkers.jump(proposal, 2, rng)[2])
