@@ -1,14 +1,16 @@
-"""Free coordinates without units, so that a seed gives the same draws however data are scaled."""
+"""Coordinates in which a regression's posterior is near normal, and has no units."""
 
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from posteriors.arrays import Array
+from posteriors.complete import Parameters
 from posteriors.linalg import full_root
+from posteriors.models.regression.errors import StateErrors
 from posteriors.supports import Real, Support, Transform
 
 if TYPE_CHECKING:
@@ -36,6 +38,57 @@ class _Standardised(Support):
         return (self._support.unconstrain(values) - self._centre) @ self._whiten
 
 
+class _CubeRoots(Support):
+    """Rows of probabilities, by the cube roots of all but one: the diagonal, or else the last.
+
+    The cube root of a small probability is nearly normal, where its log has a long tail.
+    """
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__(shape)
+        self._free = np.eye(shape[-1])[-1 if len(shape) == 1 else slice(None)] == 0
+
+    @property
+    def size(self) -> int:
+        return int(self._free.sum())
+
+    def constrain(self, free: Array) -> tuple[Array, Array | float]:
+        values = np.zeros((len(free), *self.shape))
+        values[:, self._free] = free * free * free
+        rest = 1 - values.sum(axis=-1).reshape(len(free), -1)
+        values[:, ~self._free] = rest
+        inside = (free > 0).all(axis=1) & (rest > 0).all(axis=1)
+        values[~inside] = 1 / self.shape[-1]
+        return values, np.where(inside, np.log(3 * free * free + 1e-300).sum(axis=1), -np.inf)
+
+    def unconstrain(self, values: Array) -> Array:
+        return np.cbrt(values[:, self._free])
+
+
+class _FromFirstState(Transform):
+    """Measure a mixture's intercept from its first state, not from the errors' mean.
+
+    That mean bends with the states' probabilities. The change is a shear, with no Jacobian.
+    """
+
+    def __init__(self, supports: dict[str, Support], errors: StateErrors, constant: Any) -> None:
+        super().__init__(supports)
+        self._errors, self._constant = errors, 0.0 if constant is None else constant
+
+    def _shifted(self, batch: Parameters, sign: int) -> dict[str, Array]:
+        shares, means = self._errors.occupancy(batch[self._errors.chances]), batch["state_mean"]
+        shift = sign * (np.vecdot(shares, means) - means[:, 0])
+        coef = batch["coef"] + shift[:, None] * self._constant
+        return {**batch, "coef": coef, "common_mean": batch["common_mean"] + shift}
+
+    def constrain(self, free: Array) -> tuple[dict[str, Array], Array]:
+        batch, log_jacobian = super().constrain(free)
+        return self._shifted(batch, 1), log_jacobian
+
+    def unconstrain(self, batch: Parameters, rng: np.random.Generator | None = None) -> Array:
+        return super().unconstrain(self._shifted(batch, -1))
+
+
 def standard_transform(model: Regression) -> Transform:
     """The model's parameters, measured from a rough fit in units of its errors."""
     supports, sigma = model.supports(), model.scales.sigma or 1.0
@@ -49,4 +102,7 @@ def standard_transform(model: Regression) -> Transform:
             if logged
             else _Standardised(own, 0.0, sigma * identity)
         )
-    return Transform(supports)
+    if not isinstance(errors := model.errors, StateErrors):
+        return Transform(supports)
+    supports[errors.chances] = _CubeRoots(supports[errors.chances].shape)
+    return _FromFirstState(supports, errors, model.prior.constant)

@@ -31,7 +31,7 @@ from posteriors.simulators.target import take
 
 if TYPE_CHECKING:
     from posteriors.models.regression.model import Regression
-    from posteriors.models.regression.sampling import Plan
+    from posteriors.models.regression.plan import Plan
 
 _MGF_NOTE = (
     "With an unknown variance, the expected exponential of the outcome is infinite, but only "

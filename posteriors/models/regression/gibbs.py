@@ -45,6 +45,18 @@ def sweep(model: Regression, point: Parameters, rng: np.random.Generator) -> Par
     return take(model.errors.relabel(as_batch(point)), 0)
 
 
+def sweeps(
+    model: Regression, point: Parameters, count: int, rng: np.random.Generator
+) -> list[Parameters]:
+    """The points after each of `count` sweeps."""
+    return [point := sweep(model, point, rng) for _ in range(count)]
+
+
+def stack(points: list[Parameters]) -> dict[str, Array]:
+    """Points as a batch."""
+    return {name: np.array([point[name] for point in points]) for name in points[0]}
+
+
 def _move(
     model: Regression, path: partial[tuple[Parameters, Array]], rng: np.random.Generator
 ) -> Parameters:

@@ -1,0 +1,125 @@
+"""Fit a proposal by importance sampling, adding components where the weights are largest.
+
+A regression's likelihood is so cheap in batches that thousands of weighted candidates cost less
+than a few dozen steps of a chain. The scheme follows Hoogerheide, Opschoor and van Dijk (2012).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from posteriors.arrays import Array
+from posteriors.simulators.maps import Component
+from posteriors.simulators.proposals import Proposal
+from posteriors.simulators.target import Target
+
+_MOST_ROUNDS, _MOST_COMPONENTS, _FITTED_ROWS = 20, 12, 5000
+
+
+class Tuned(NamedTuple):
+    """A proposal, the independence steps it takes for one effective draw, and posterior points."""
+
+    proposal: Proposal
+    steps: float
+    points: Array
+
+
+def tune(
+    target: Target,
+    proposal: Proposal,
+    draws: int,
+    rng: np.random.Generator,
+    visited: Array | None,
+    enough: float,
+) -> Tuned | None:
+    """Improve a proposal for as long as that pays, for a run of so many `draws`.
+
+    `visited` are points from an earlier run, and `enough` steps for an effective draw need no
+    improving. Gives None if no candidate is possible.
+    """
+    size = target.transform.size
+    pool = (
+        [] if visited is None else [(visited, np.full(len(visited), _FITTED_ROWS / len(visited)))]
+    )
+    recent, spent = [1.0 if visited is None else 8.0], 0
+    for done in range(_MOST_ROUNDS):
+        if pool:
+            points, weights = (np.concatenate(part) for part in zip(*pool[-6:], strict=True))
+            proposal = _refit(proposal, points, weights, recent[-1] > 2 and done != 1, rng)
+        points = proposal.simulate(int((500 + 50 * size) * np.clip(recent[-1] / 3, 1, 4)), rng)
+        logs = target(points) - proposal.log_density(points)
+        if not (possible := np.isfinite(logs)).any():
+            return None
+        weights = np.exp(np.where(possible, logs - logs[possible].max(), -np.inf))
+        recent.append(_steps_per_draw(weights))
+        pool.append((points[possible], _trimmed(weights[possible], size)))
+        steps, spent = max(recent[-2:] if done > 1 else recent[-1:]), spent + len(points)
+        if steps < enough or done + 2 > 4 * math.log2(steps) or spent > (draws + 1000) * steps:
+            break
+    return Tuned(proposal, steps, rng.choice(points, 64, p=weights / weights.sum()))
+
+
+def _steps_per_draw(weights: Array) -> float:
+    """A chain leaves x with probability a(x) = E min(1, w / w(x)); this is E (2 / a - 1)."""
+    ordered = np.sort(weights[weights > 0])
+    leaving = ordered.cumsum() / ordered + np.arange(len(ordered))[::-1]
+    return float(np.average(2 * len(weights) / leaving - 1, weights=ordered))
+
+
+def _trimmed(weights: Array, size: int) -> Array:
+    """Weights with the few largest held down, scaled to sum to their effective number."""
+    held = np.minimum(weights, np.sort(weights)[-min(size + 5, len(weights))] + 1e-100)
+    held /= held.max()
+    return held * (held.sum() / (held @ held))
+
+
+def _refit(
+    proposal: Proposal, points: Array, weights: Array, grow: bool, rng: np.random.Generator
+) -> Proposal:
+    """Steps of weighted EM, with one more component if asked and if the points can support it."""
+    total, size = weights.sum(), points.shape[1]
+    if len(points) > (rows := max(_FITTED_ROWS, 100 * size)):
+        chances = np.minimum(weights * (rows / total), 1)
+        kept = rng.random(len(points)) < chances
+        points, weights = points[kept], weights[kept] / chances[kept]
+    weights = weights * (min(total, weights.sum() ** 2 / (weights @ weights)) / weights.sum())
+    old, shares = list(proposal.components), proposal.shares
+    if grow and len(old) < min(_MOST_COMPONENTS, weights.sum() / (8 * size)):
+        # The new one starts at a point that the others explain badly, in the shape of the nearest.
+        heights = _log_terms(old, shares, points)
+        unusual = np.log(weights + 1e-300) - heights.max(axis=0) / 2 + rng.gumbel(size=len(points))
+        seed = int(unusual.argmax())
+        nearest = old[heights[:, seed].argmax()]
+        old.append(Component((points[seed] + nearest.centre) / 2, 1.2 * nearest.root))
+        shares = np.append(0.85 * shares, 0.15)
+    new = old
+    for _ in range(3 if len(old) > 1 else 1):
+        terms = _log_terms(new, shares, points)
+        owned = np.exp(terms - terms.max(axis=0))
+        owned *= weights / owned.sum(axis=0)
+        new = [_moved(each, points, own) for each, own in zip(old, owned, strict=True)]
+        shares = owned.sum(axis=1) / weights.sum() + 1e-12
+    kept = np.flatnonzero(shares > 0.002)
+    shares = shares[kept] ** 0.8  # a rare region holds a chain longest, so it is offered more
+    return Proposal(tuple(new[each] for each in kept), shares / shares.sum())
+
+
+def _log_terms(components: list[Component], shares: Array, points: Array) -> Array:
+    return np.log(shares)[:, None] + [each.log_density(points) for each in components]
+
+
+def _moved(old: Component, points: Array, weights: Array) -> Component:
+    """The weighted mean and covariance, the latter shrunk towards the old by its sampling error."""
+    if (total := weights.sum()) < 2:
+        return old
+    white, size = old.pull(points)[0], points.shape[1]
+    mean = weights @ white / total
+    white -= mean
+    cov = (white.T * (weights / total)) @ white
+    level = (np.trace(cov) * total + size) / (size * (total + 1))
+    change = cov - level * np.eye(size)
+    noise = level**2 * size * (size + 1) / total
+    trust = np.clip(1 - noise / ((change**2).sum() + 1e-300), 0, total / (total + size))
+    root = np.linalg.cholesky(level * np.eye(size) + trust * change)
+    return Component(old.centre + old.root @ mean, old.root @ root)
