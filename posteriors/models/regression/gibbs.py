@@ -42,7 +42,7 @@ def sweep(model: Regression, point: Parameters, rng: np.random.Generator) -> Par
         for position in range(len(point.get("cutpoint", ()))):
             point = _move(model, partial(_widen_gap, point, position), rng)
         point = _move(model, partial(_stretch, model, point), rng)
-    return take(model.errors.relabel(as_batch(point)), 0)
+    return take(model.errors.relabel(model.expand(as_batch(point))), 0)
 
 
 def sweeps(

@@ -79,12 +79,12 @@ def filter_states(
                 peaks[t, b] = height if height > peaks[t, b] else peaks[t, b]
         for j in range(states):
             for b in range(draws):
-                # exp(x) as the 256th power of a series: math.exp has no vector form.
-                x = (work[j, b] - peaks[t, b]) / 256
+                # exp(x) as the 64th power of a series: math.exp has no vector form.
+                x = (work[j, b] - peaks[t, b]) * (1 / 64)
                 x = -2.0 if x < -2.0 else x
-                e = 1 / 720 + x * (1 / 5040 + x * (1 / 40320 + x * (1 / 362880 + x / 3628800)))
+                e = 1 / 720 + x * (1 / 5040 + x * (1 / 40320))
                 e = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * e)))))
-                for _ in range(8):
+                for _ in range(6):
                     e *= e
                 work[j, b] = e * ahead[j, b]
                 totals[t, b] += work[j, b]

@@ -15,6 +15,7 @@ from posteriors.linalg import upper_root
 from posteriors.models.regression import gibbs
 from posteriors.models.regression.coordinates import standard_transform
 from posteriors.models.regression.errors import StateErrors
+from posteriors.models.regression.errors.labels import Order, Pivot
 from posteriors.models.regression.tuning import tune
 from posteriors.simulators.chains import MOST_COORDINATES
 from posteriors.simulators.maps import Component
@@ -33,12 +34,26 @@ _USELESS = 400  # independence steps for each effective draw
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Where chains may start, and any proposal with the `steps` it takes for an effective draw."""
+    """How to sample a model.
 
-    starts: list[Parameters]
+    Attributes
+    ----------
+    model
+        The model, with any states numbered as suits the sampler.
+    steps
+        The independence steps that the proposal, if there is one, takes for an effective draw.
+    """
+
+    model: Regression
     transform: Transform
+    starts: list[Parameters]
     proposal: Proposal | None = None
     steps: float = math.inf
+
+    @property
+    def target(self) -> Target:
+        """The posterior in the proposal's coordinates."""
+        return Target(partial(log_posterior, self.model), self.transform, strict=False)
 
     @property
     def jumps(self) -> int:
@@ -51,48 +66,37 @@ class Plan:
         return math.ceil(np.clip(8000 / self.steps, 100, 2500) / self.jumps) if self.proposal else 1
 
 
-def target_of(model: Regression, transform: Transform) -> Target:
-    """The model's posterior in these coordinates."""
-    return Target(partial(log_posterior, model), transform, strict=False)
+def prepare(model: Regression, draws: int, rng: np.random.Generator) -> Plan:
+    """A plan for so many draws."""
+    mixture, model = isinstance(model.errors, StateErrors), _in_order(model, None)
+    count = _PILOT_SWEEPS if mixture else 1
+    points = [gibbs.sweeps(model, point, count, rng)[-1] for point in gibbs.starts(model, rng)]
+    plan = Plan(model, standard_transform(model), points)
+    if not model.prior.coef.has_density or plan.transform.size > MOST_COORDINATES:
+        return plan
+    try:
+        with np.errstate(all="ignore"):
+            basins = find_basins(plan.target, plan.transform.unconstrain(gibbs.stack(points)), rng)
+            normals = [Component(basin.bulk.point, basin.bulk.root) for basin in basins]
+            if mixture:
+                plan, normals = _relabelled(plan, normals, rng)
+    except np.linalg.LinAlgError:  # no normal approximation, so Gibbs sweeps must do
+        return plan
+    proposal = Proposal(tuple(normals), np.full(len(normals), 1 / len(normals)))
+    return improve(replace(plan, proposal=proposal), draws, rng)
 
 
-def prepare(model: Regression, draws: int, rng: np.random.Generator) -> tuple[Regression, Plan]:
-    """The model with any states put in a fixed order, and a plan for so many draws from it."""
-    mixture, transform = isinstance(model.errors, StateErrors), standard_transform(model)
-    points = [
-        gibbs.sweeps(model, point, _PILOT_SWEEPS if mixture else 1, rng)[-1]
-        for point in gibbs.starts(model, rng)
-    ]
-    proposal = None
-    if model.prior.coef.has_density and transform.size <= MOST_COORDINATES:
-        proposal = _at_modes(model, transform, points, rng)
-    if isinstance(model.errors, StateErrors):
-        if proposal is None:
-            typical = gibbs.stack(gibbs.sweeps(model, points[0], 200, rng)[100:])
-        else:
-            typical = _around(proposal.components[0], transform, rng)
-        model = model.with_errors(model.errors.ordered_for(typical))
-        points = [gibbs.sweep(model, point, rng) for point in points]
-        proposal = proposal and _in_order(model, transform, proposal, rng)
-    return model, improve(model, Plan(points, transform, proposal), draws, rng)
-
-
-def resume(
-    model: Regression, batch: Parameters, old: Plan, draws: int, rng: np.random.Generator
-) -> tuple[Regression, Plan]:
-    """As `prepare`, from the draws and plan of a fit to similar rows, if those are any use."""
-    if old.proposal is not None:
-        ordered = model
-        if isinstance(model.errors, StateErrors):
-            ordered = model.with_errors(model.errors.ordered_for(batch))
-        plan = improve(ordered, old, draws, rng, enough=1.5 * old.steps)
+def resume(model: Regression, old: Plan, draws: int, rng: np.random.Generator) -> Plan:
+    """As `prepare`, from the plan of a fit to similar rows if that is any use here."""
+    if old.proposal is not None and model.prior.coef.has_density:
+        moved = replace(old, model=_in_order(model, getattr(old.model.errors, "order", None)))
+        plan = improve(moved, draws, rng, enough=1.5 * old.steps)
         if plan.steps < 3 * old.steps:
-            return ordered, plan
+            return plan
     return prepare(model, draws, rng)
 
 
 def improve(
-    model: Regression,
     plan: Plan,
     draws: int,
     rng: np.random.Generator,
@@ -100,33 +104,35 @@ def improve(
     enough: float = 1.0,
 ) -> Plan:
     """The plan with its proposal tuned, or dropped if it is useless."""
-    tuned = None
-    if plan.proposal is not None:
-        with np.errstate(all="ignore"):
-            tuned = tune(
-                target_of(model, plan.transform), plan.proposal, draws, rng, visited, enough
-            )
+    assert plan.proposal is not None
+    with np.errstate(all="ignore"):
+        tuned = tune(plan.target, plan.proposal, draws, rng, visited, enough)
     if tuned is None or tuned.steps > _USELESS:
-        return Plan(plan.starts, plan.transform)
+        return replace(plan, proposal=None, steps=math.inf)
     batch = plan.transform.constrain(tuned.points)[0]
     starts = [take(batch, row) for row in range(len(tuned.points))]
-    return Plan(starts, plan.transform, tuned.proposal, tuned.steps)
+    return replace(plan, starts=starts, proposal=tuned.proposal, steps=tuned.steps)
 
 
-def _at_modes(
-    model: Regression, transform: Transform, points: list[Parameters], rng: np.random.Generator
-) -> Proposal | None:
-    """A normal approximation at each mode that these points lead to, the heaviest first."""
-    if isinstance(model.errors, StateErrors):  # the search should not stop where states cross
-        model = model.with_errors(replace(model.errors, order=None))
-    try:
-        with np.errstate(all="ignore"):
-            starts = transform.unconstrain(gibbs.stack(points))
-            basins = find_basins(target_of(model, transform), starts, rng)
-    except np.linalg.LinAlgError:
-        return None
-    components = tuple(Component(basin.bulk.point, basin.bulk.root) for basin in basins)
-    return Proposal(components, np.full(len(basins), 1 / len(basins)))
+def _in_order(model: Regression, order: Order | None) -> Regression:
+    if not isinstance(model.errors, StateErrors):
+        return model
+    return model.with_errors(replace(model.errors, order=order))
+
+
+def _relabelled(
+    plan: Plan, normals: list[Component], rng: np.random.Generator
+) -> tuple[Plan, list[Component]]:
+    """Number the states as the heaviest mode does, and renumber the other modes to match."""
+    batches = [plan.model.expand(_around(each, plan.transform, rng)) for each in normals]
+    model = _in_order(plan.model, Pivot.of(batches[0]))
+    matched: list[Component] = []
+    for batch in batches:
+        points = plan.transform.unconstrain(model.errors.relabel(batch))
+        centre = points.mean(axis=0)
+        if not any(np.sum(each.pull(centre[None])[0] ** 2) < 1 for each in matched):
+            matched.append(Component(centre, upper_root(points - centre).T / len(points) ** 0.5))
+    return replace(plan, model=model), matched
 
 
 def _around(component: Component, transform: Transform, rng: np.random.Generator) -> Parameters:
@@ -139,15 +145,3 @@ def _around(component: Component, transform: Transform, rng: np.random.Generator
         if inside.mean() > 0.1:
             break
     return take(batch, inside)
-
-
-def _in_order(
-    model: Regression, transform: Transform, proposal: Proposal, rng: np.random.Generator
-) -> Proposal:
-    """The proposal as it is once the states of its draws are put in the model's order."""
-    components = []
-    for each in proposal.components:
-        points = transform.unconstrain(model.errors.relabel(_around(each, transform, rng)))
-        centre = points.mean(axis=0)
-        components.append(Component(centre, upper_root(points - centre).T / len(points) ** 0.5))
-    return replace(proposal, components=tuple(components))

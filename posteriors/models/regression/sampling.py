@@ -21,8 +21,9 @@ from posteriors.errors import InputError
 from posteriors.formats.files import require_memory
 from posteriors.models.regression import gibbs
 from posteriors.models.regression.coordinates import standard_transform
+from posteriors.models.regression.errors import StateErrors
 from posteriors.models.regression.fit import RegressionFit
-from posteriors.models.regression.plan import Plan, improve, prepare, resume, target_of
+from posteriors.models.regression.plan import Plan, improve, prepare, resume
 from posteriors.parallel import Progress, run_seeded
 from posteriors.simulators.chains import require_counts
 from posteriors.simulators.proposals import Proposal
@@ -55,12 +56,15 @@ def sample(
         batch = _exact(model, draws * chains, rng)
     else:
         if start is None or start.plan is None:
-            model, plan = prepare(model, draws * chains, rng)
+            plan = prepare(model, draws * chains, rng)
         elif _layout(start.model) != _layout(model):
             raise InputError("start must be a fit of the same model and terms to other rows")
         else:
-            model, plan = resume(model, start.batch, start.plan, draws * chains, rng)
-        batch, plan = _run(model, plan, draws, chains, rng, n_jobs)
+            plan = resume(model, start.plan, draws * chains, rng)
+        batch, plan = _run(plan, draws, chains, rng, n_jobs)
+        if isinstance(model.errors, StateErrors):
+            model = model.with_errors(model.errors.ordered_for(batch))
+        batch = model.report(batch)
     return RegressionFit(model, _draws(model, batch, chains), int(rng.integers(2**63)), plan)
 
 
@@ -69,7 +73,7 @@ def transition(model: Regression, point: Parameters, rng: np.random.Generator) -
     if model.exact_posterior is not None:
         return take(_exact(model, 1, rng), 0)
     if model.prior.proper and model.prior.coef.has_density:
-        target = target_of(model, standard_transform(model))
+        target = Plan(model, standard_transform(model), []).target
         points = target.transform.unconstrain(model.simulate_prior(200, rng))
         point = take(_jump(target, Proposal.fit(points, 1), point, 2, rng), -1)
     return take(model.report(as_batch(gibbs.sweep(model, point, rng))), 0)
@@ -80,7 +84,6 @@ def _layout(model: Regression) -> dict[str, tuple[int, ...]]:
 
 
 def _run(
-    model: Regression,
     plan: Plan,
     draws: int,
     chains: int,
@@ -89,12 +92,10 @@ def _run(
 ) -> tuple[Parameters, Plan]:
     """Run the chains. If they stick where the proposal is thin, that run becomes more warm-up."""
     for attempt in range(1, _ATTEMPTS + 1):
-        large = (
-            len(model.x) > 1000
-            and len(model.x) * draws * chains * (plan.jumps or 20) > _WORTH_THREADS
-        )
+        rows = len(plan.model.x)
+        large = rows > 1000 and rows * draws * chains * (plan.jumps or 20) > _WORTH_THREADS
         with Progress(draws * chains) as progress:
-            job = partial(_chain, model, plan, draws, progress)
+            job = partial(_chain, plan, draws, progress)
             runs = run_seeded(job, chains, rng, n_jobs or (None if large else 1), progress)
         batch = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
         if attempt == _ATTEMPTS or plan.proposal is None or plan.steps < 1.5 or draws < 100:
@@ -105,9 +106,9 @@ def _run(
         )
         if rne > _POOR_RNE:
             break
-        better = improve(model, plan, draws * chains, rng, free)
-        plan = replace(better, steps=max(better.steps, 2 * plan.steps))
-    return model.report(batch), plan
+        better = improve(plan, draws * chains, rng, free)
+        plan = replace(better, steps=max(better.steps, 1.5 * plan.steps))
+    return batch, plan
 
 
 def _exact(model: Regression, size: int, rng: np.random.Generator) -> Parameters:
@@ -139,10 +140,8 @@ def _jump(
     return target.transform.constrain(path[:, 0])[0]
 
 
-def _chain(
-    model: Regression, plan: Plan, draws: int, progress: Progress, rng: np.random.Generator
-) -> Parameters:
-    target, point = target_of(model, plan.transform), plan.starts[rng.integers(len(plan.starts))]
+def _chain(plan: Plan, draws: int, progress: Progress, rng: np.random.Generator) -> Parameters:
+    model, target, point = plan.model, plan.target, plan.starts[rng.integers(len(plan.starts))]
     if plan.proposal is None:
         point = gibbs.sweeps(model, point, _WARM_UP_SWEEPS, rng)[-1]
     out = {name: np.empty((draws, *s.shape)) for name, s in target.transform.supports.items()}

@@ -39,13 +39,15 @@ def tune(
     improving. Gives None if no candidate is possible.
     """
     size = target.transform.size
-    pool = (
-        [] if visited is None else [(visited, np.full(len(visited), _FITTED_ROWS / len(visited)))]
-    )
-    recent, spent = [1.0 if visited is None else 8.0], 0
+    pool: list[tuple[Array, Array]] = []
+    known = []
+    if visited is not None:
+        points, counts = np.unique(visited, axis=0, return_counts=True)
+        known.append((points, counts * (_FITTED_ROWS / len(visited))))
+    recent, spent = [1.0 if visited is None else 30.0], 0
     for done in range(_MOST_ROUNDS):
-        if pool:
-            points, weights = (np.concatenate(part) for part in zip(*pool[-6:], strict=True))
+        if used := known + pool[-6:]:
+            points, weights = (np.concatenate(part) for part in zip(*used, strict=True))
             proposal = _refit(proposal, points, weights, recent[-1] > 2 and done != 1, rng)
         points = proposal.simulate(int((500 + 50 * size) * np.clip(recent[-1] / 3, 1, 4)), rng)
         logs = target(points) - proposal.log_density(points)
@@ -54,7 +56,7 @@ def tune(
         weights = np.exp(np.where(possible, logs - logs[possible].max(), -np.inf))
         recent.append(_steps_per_draw(weights))
         pool.append((points[possible], _trimmed(weights[possible], size)))
-        steps, spent = max(recent[-2:] if done > 1 else recent[-1:]), spent + len(points)
+        steps, spent = max(recent[-2:] if done > 1 or known else recent[-1:]), spent + len(points)
         if steps < enough or done + 2 > 4 * math.log2(steps) or spent > (draws + 1000) * steps:
             break
     return Tuned(proposal, steps, rng.choice(points, 64, p=weights / weights.sum()))
@@ -85,14 +87,8 @@ def _refit(
         points, weights = points[kept], weights[kept] / chances[kept]
     weights = weights * (min(total, weights.sum() ** 2 / (weights @ weights)) / weights.sum())
     old, shares = list(proposal.components), proposal.shares
-    if grow and len(old) < min(_MOST_COMPONENTS, weights.sum() / (8 * size)):
-        # The new one starts at a point that the others explain badly, in the shape of the nearest.
-        heights = _log_terms(old, shares, points)
-        unusual = np.log(weights + 1e-300) - heights.max(axis=0) / 2 + rng.gumbel(size=len(points))
-        seed = int(unusual.argmax())
-        nearest = old[heights[:, seed].argmax()]
-        old.append(Component((points[seed] + nearest.centre) / 2, 1.2 * nearest.root))
-        shares = np.append(0.85 * shares, 0.15)
+    if grow and len(old) < weights.sum() / (8 * size):
+        old, shares = _grown(old, shares, points, weights, rng)
     new = old
     for _ in range(3 if len(old) > 1 else 1):
         terms = _log_terms(new, shares, points)
@@ -100,9 +96,25 @@ def _refit(
         owned *= weights / owned.sum(axis=0)
         new = [_moved(each, points, own) for each, own in zip(old, owned, strict=True)]
         shares = owned.sum(axis=1) / weights.sum() + 1e-12
-    kept = np.flatnonzero(shares > 0.002)
-    shares = shares[kept] ** 0.8  # a rare region holds a chain longest, so it is offered more
+    kept = np.flatnonzero(shares > 0.0005)
+    shares = shares[kept] ** 0.5  # a rare region holds a chain longest, so it is offered more
     return Proposal(tuple(new[each] for each in kept), shares / shares.sum())
+
+
+def _grown(
+    old: list[Component], shares: Array, points: Array, weights: Array, rng: np.random.Generator
+) -> tuple[list[Component], Array]:
+    """Add a component at a point that the others explain badly, dropping the least needed."""
+    terms = _log_terms(old, shares, points)
+    heights = np.logaddexp.reduce(terms)
+    seed = np.argmax(np.log(weights + 1e-300) - 0.7 * heights + rng.gumbel(size=len(points)))
+    nearest = old[terms[:, seed].argmax()]
+    if len(old) == _MOST_COMPONENTS:
+        need = (np.minimum(1 / (1 - np.exp(terms - heights) + 1e-12), 1e3) - 1) @ weights
+        kept = np.flatnonzero(need > need.min())
+        old, shares = [old[each] for each in kept], shares[kept]
+    new = Component(0.8 * points[seed] + 0.2 * nearest.centre, nearest.root)
+    return [*old, new], np.append(shares, 0.05)
 
 
 def _log_terms(components: list[Component], shares: Array, points: Array) -> Array:
@@ -117,6 +129,7 @@ def _moved(old: Component, points: Array, weights: Array) -> Component:
     mean = weights @ white / total
     white -= mean
     cov = (white.T * (weights / total)) @ white
+    total = min(total, total**2 / (weights @ weights))
     level = (np.trace(cov) * total + size) / (size * (total + 1))
     change = cov - level * np.eye(size)
     noise = level**2 * size * (size + 1) / total

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import gammaln
@@ -19,6 +19,7 @@ from posteriors.models.regression.errors.base import (
     require_positive,
 )
 from posteriors.models.regression.errors.independent import LOG_ROOT_TAU
+from posteriors.models.regression.errors.labels import Order, Pivot, positions, separation
 from posteriors.models.regression.grid import grid_step
 from posteriors.models.regression.prior import RegressionPrior
 from posteriors.prediction import Conditional, ConditionalNormal
@@ -58,7 +59,7 @@ class StateErrors(Errors):
     _: KW_ONLY
     mean_sd: float = 3.0
     nu: float = 3.0
-    order: Literal["mean", "sd"] | None = None
+    order: Order | None = None
 
     scale = "common_sd"
     lengths = ("state_mean", "state_sd", "common_mean")
@@ -68,7 +69,7 @@ class StateErrors(Errors):
     def __post_init__(self) -> None:
         require_count("the number of states", self.m, 2, 20)
         require_positive(mean_sd=self.mean_sd, nu=self.nu)
-        if self.order not in ("mean", "sd", None):
+        if self.order not in ("mean", "sd", None) and not isinstance(self.order, Pivot):
             raise InputError(f"order must be 'mean', 'sd' or None, got {self.order!r}")
 
     @abstractmethod
@@ -149,7 +150,7 @@ class StateErrors(Errors):
         logs += log_dirichlet(batch[self.chances], self.dirichlet)
         if self.order is None:
             return logs
-        ordered = (np.diff(batch[f"state_{self.order}"], axis=1) >= 0).all(axis=1)
+        ordered = (positions(batch, self.order) == np.arange(self.m)).all(axis=1)
         return np.where(ordered, logs + math.lgamma(self.m + 1), -np.inf)
 
     def expand(self, batch: Parameters, has_intercept: bool) -> Parameters:
@@ -163,7 +164,7 @@ class StateErrors(Errors):
     def relabel(self, batch: Parameters) -> Parameters:
         if self.order is None:
             return batch
-        order = batch[f"state_{self.order}"].argsort(axis=1)
+        order = positions(batch, self.order)
         draws, sorted_ = np.arange(len(order))[:, None], dict(batch)
         for name in self.labels().keys() & batch.keys():
             sorted_[name] = batch[name][draws, order]
@@ -173,12 +174,14 @@ class StateErrors(Errors):
 
     def ordered_for(self, batch: Parameters) -> Self:
         """These errors with the order that best tells the states of some posterior draws apart."""
-        by_mean = _separation(batch, "mean") > _separation(batch, "sd")
+        by_mean = separation(batch, "mean") > separation(batch, "sd")
         return replace(self, order=self.order or ("mean" if by_mean else "sd"))
 
     def notes(self, batch: Parameters) -> tuple[str, ...]:
+        if self.order is None:
+            return ()
         note = f"The states are numbered by increasing {self.order}."
-        if len(batch["sigma"]) > 100 and _separation(batch, self.order) < _DISTINCT:
+        if len(batch["sigma"]) > 100 and separation(batch, self.order) < _DISTINCT:
             note += (
                 " Some overlap in that, so their own figures blend; predictions are unaffected, "
                 "and fewer states may do."
@@ -331,13 +334,6 @@ def _alpha(values: Parameters) -> Array:
     """The states' means as the prior sees them, for a point or a batch."""
     level = np.einsum("...j,...j", values["state_probability"], values["state_mean"])
     return values["state_mean"] + (values["common_mean"] - level)[..., None]
-
-
-def _separation(batch: Parameters, order: str | None) -> float:
-    """How many standard deviations lie between the two states that are nearest in this respect."""
-    values = np.log(batch["state_sd"]) if order == "sd" else batch["state_mean"]
-    gaps = np.diff(np.sort(values, axis=1), axis=1)
-    return float((gaps.mean(axis=0) / gaps.std(axis=0)).min())
 
 
 def draw_dirichlet(parameters: Array, rng: np.random.Generator) -> Array:

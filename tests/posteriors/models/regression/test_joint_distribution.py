@@ -6,6 +6,7 @@ import pytest
 from benchmarks.joint_distribution import COMBINATIONS, FRAME, small_model
 from posteriors import MarkovMixture, Regression, StudentT, joint_distribution_test
 from posteriors.models.regression import gibbs
+from posteriors.models.regression.errors.labels import Pivot
 from posteriors.priors import Coefficients, Normal, ScaledChiSquare
 
 
@@ -61,8 +62,8 @@ def test_a_new_coefficient_block_composes_with_any_errors(errors):
     assert set(model.sample(20, 1, rng=1).draws["coef"].values.ravel()) <= set(FivePoints.points)
 
 
-def test_an_unordered_mixture_passes():
+def test_numbering_states_by_a_pivot_passes():
+    pivot = Pivot(np.array([[-1.0, 1], [0, 0.5], [-0.5, -1]]), np.ones((3, 2)))
     prior = Normal(sd=1), ScaledChiSquare(s2=4, nu=5)
-    assert joint_distribution_test(
-        Regression("y ~ x", FRAME, *prior, MarkovMixture()), 60, 4, rng=1
-    )
+    model = Regression("y ~ x", FRAME, *prior, MarkovMixture(order=pivot))
+    assert joint_distribution_test(model, 60, 4, rng=1).passed
