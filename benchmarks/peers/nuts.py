@@ -28,7 +28,9 @@ def numpyro_model():
     import numpyro.distributions as dist
     from jax.scipy.special import log_ndtr, ndtr
 
-    coef = numpyro.sample("coef", dist.Normal(0, coef_sd).expand([x.shape[1]]))
+    units = x.std(axis=0) + (np.ptp(x, axis=0) == 0)  # warm-up suffers if columns differ in scale
+    scaled = numpyro.sample("scaled", dist.Normal(0, coef_sd * units))
+    coef = numpyro.deterministic("coef", scaled / units)
     if kind == "probit":
         return numpyro.factor("y", log_ndtr(signed @ coef).sum())
     if kind == "ordered":

@@ -110,7 +110,7 @@ def improve(
     if tuned is None or tuned.steps > _USELESS:
         return replace(plan, proposal=None, steps=math.inf)
     batch = plan.transform.constrain(tuned.points)[0]
-    starts = [take(batch, row) for row in range(len(tuned.points))]
+    starts: list[Parameters] = [take(batch, row) for row in range(len(tuned.points))]
     return replace(plan, starts=starts, proposal=tuned.proposal, steps=tuned.steps)
 
 

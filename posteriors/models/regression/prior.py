@@ -146,7 +146,7 @@ def outcome_scales(y: Array, covariates: Covariates, squares: float) -> Scales:
 def robust_fit(table: Array) -> tuple[Array, float]:
     """Rough coefficients and scale for rows [X y] that ignore outliers, by reweighting.
 
-    The scale is zero if half of the rows can be fitted exactly.
+    The scale is nearly zero if half of the rows can be fitted exactly.
     """
     weighted, spread = table, math.inf
     for _ in range(20):
@@ -156,7 +156,7 @@ def robust_fit(table: Array) -> tuple[Array, float]:
         # As many residuals as there are terms can be made zero, so they do not count.
         middle = min((len(table) + len(coef)) // 2, len(table) - 1)
         before, spread = spread, 1.48 * float(np.partition(distances, middle)[middle])
-        if not 0 < spread < 0.95 * before:
+        if not 1e-12 * distances.max() < spread < 0.95 * before:
             break
         weighted = table / np.hypot(1, distances / (2 * spread))[:, None]
     return coef, spread
