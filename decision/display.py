@@ -80,15 +80,19 @@ def detail(result: Decision) -> pd.DataFrame | None:
         frame = result.table
     else:
         return None
-    frame = frame.head(_MOST_ROWS if result.problem.axes.indexes else 5).astype(object)
-    for value, error in (("action", "nse"), ("risk", "risk_nse"), ("regret", "regret_nse")):
+    named = isinstance(result.problem.actions, Choices) and not result.problem.actions.numeric
+    frame = frame.head(_MOST_ROWS if result.problem.axes.indexes or named else 5).astype(object)
+    for value, error in (("action", "nse"), *((name, f"{name}_nse") for name in frame)):
         if error in frame:
             if value != "action" or result.problem.actions.continuous:
                 frame[value] = [*map(format_to_accuracy, frame[value], frame[error])]
             frame[error] = [f"{e:.2g}" if np.isfinite(e) else "unknown" for e in frame[error]]
-    if result.problem.loss.maximised:
-        return frame.rename(columns={"risk": "utility", "risk_nse": "utility_nse"})
-    return frame
+    return frame.rename(columns=column_names(result))
+
+
+def column_names(result: Decision) -> dict[str, str]:
+    """What to call the columns of risk in a table for people."""
+    return {"risk": "utility", "risk_nse": "utility_nse"} if result.problem.loss.maximised else {}
 
 
 def title(result: Decision) -> str:

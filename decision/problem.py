@@ -84,6 +84,13 @@ class Problem:
 
     def losses(self, x: Array) -> Losses:
         """The loss of an action, to be evaluated on any rows."""
+        losses = self.unfolded(x)
+        if self.source.fixed or (losses.sampling.weights is None and not losses.sampling.exact):
+            return losses
+        return _without_weights(losses.sampling, losses.of(slice(None)))
+
+    def unfolded(self, x: Array) -> Losses:
+        """The same on the outcome's own rows, whose weights may differ from action to action."""
         action = self.action(x)
         outcome = self.source.at(action)
 
@@ -94,11 +101,19 @@ class Problem:
                 values = self.loss(action, self.loss.argument(outcome, rows))
             return self._checked(values, outcome.sampling, rows, self.separate)
 
-        if self.source.fixed:
-            return Losses(self.sampling, of)
-        if outcome.sampling.weights is None and not outcome.sampling.exact:
-            return Losses(outcome.sampling, of)
-        return _without_weights(outcome.sampling, of(slice(None)))
+        return Losses(outcome.sampling, of)
+
+    def row_losses(self, x: Array) -> Array:
+        """Every row's loss, of shape (rows, decisions), to set beside another action's by row."""
+        with np.errstate(all="ignore"):
+            losses, common = self.unfolded(x), self.outcome.sampling
+            _require_pairing(losses.sampling, common)
+            if not np.array_equal(losses.sampling.log_weights, common.log_weights):  # type: ignore[arg-type]
+                raise InputError(
+                    "this compares actions draw by draw, but the outcome's weights change with "
+                    "the action; let the action move the draws instead"
+                )
+            return losses.of(slice(None))
 
     def gradients(self, x: Array) -> Losses:
         """The loss's own gradient, with one column for each coordinate."""
