@@ -5,7 +5,7 @@ small fraction of a standard deviation, so no step size is ever assumed.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,11 @@ class Local(NamedTuple):
     root: Array
     is_mode: bool
 
+    @property
+    def log_mass(self) -> float:
+        """The log integral if the density were this normal, apart from a constant."""
+        return self.height + np.linalg.slogdet(self.root)[1]
+
     def covers(self, point: Array) -> bool:
         """Whether `point` is no further out than a typical draw."""
         distance = np.linalg.solve(self.root, point - self.point)
@@ -42,6 +47,7 @@ class Basin:
     top: Local
     bulk: Local
     log_mass: float
+    passed: list[Local] = field(default_factory=list)  # every point of every climb
 
 
 def find_basins(target: Target, starts: Array, rng: np.random.Generator) -> list[Basin]:
@@ -61,9 +67,9 @@ def find_basins(target: Target, starts: Array, rng: np.random.Generator) -> list
             home = home or next((each for each in basins if not each.top.is_mode), None)
         if home is None:
             basins.append(home := Basin(path[-1], path[-1], -np.inf))
+        home.passed += path
         for local in reversed(path):
-            ceiling = local.height + np.linalg.slogdet(local.root)[1]
-            if ceiling > home.log_mass + 1:
+            if (ceiling := local.log_mass) > home.log_mass + 1:
                 heights = target(local.point + probes @ local.root.T) + (probes**2).sum(axis=1) / 2
                 log_mass = min(float(np.median(heights)) - local.height, 0) + ceiling
                 if log_mass > home.log_mass + 1:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import logsumexp
 
 from posteriors.arrays import Array
 from posteriors.errors import InputError
@@ -18,6 +19,10 @@ from posteriors.supports import Whole
 
 _MOST_ROUNDS = 25
 _GOOD_RATE = 0.82
+_USEFUL_RATE = 0.1
+_MOST_SCOUTS = 40
+# The share of the posterior that may lie where it is this many times as dense as the proposal.
+_MOST_MISSED, _UNREACHED = 0.02, 1000
 _DEPTH = 3.0
 _RUNAWAY = 1e30
 
@@ -46,6 +51,7 @@ def warm_up(target: Target, starts: Array, chains: int, rng: np.random.Generator
             tuning = _refine(
                 replace(target, strict=False), _at_basins(basins), chains, rng, progress
             )
+            doubts = tuning.doubts or _missed_mass(tuning, basins, rng)
         except np.linalg.LinAlgError as error:
             raise _improper() from error
     # Every step of a whole-number parameter can look like a mode.
@@ -53,7 +59,33 @@ def warm_up(target: Target, starts: Array, chains: int, rng: np.random.Generator
     modes = 1 if stepped else sum(basin.top.is_mode for basin in basins)
     note = f"The posterior has at least {modes} modes. Any that no start led to is left out."
     tuning.walkers.target = target
-    return replace(tuning, notes=(note,) if modes > 1 else ())
+    return replace(tuning, doubts=doubts, notes=(note,) if modes > 1 else ())
+
+
+def _missed_mass(tuning: Tuning, basins: list[Basin], rng: np.random.Generator) -> tuple[str, ...]:
+    """A doubt if the climbs passed through mass that the proposal all but never reaches.
+
+    Chains look well mixed while they miss a narrow neck. Climbs run straight down it, so sampling
+    round their paths measures what lies there.
+    """
+    if tuning.rate < _USEFUL_RATE or all(basin.bulk.covers(basin.top.point) for basin in basins):
+        return ()
+    floor = basins[0].log_mass - 6
+    passed = [local for basin in basins for local in basin.passed if local.log_mass > floor]
+    passed = passed[:: -(-len(passed) // _MOST_SCOUTS)]
+    components = tuple(Component(local.point, local.root) for local in passed)
+    scout = Proposal(components, np.full(len(passed), 1 / len(passed)))
+    points = scout.simulate(50 * len(passed), rng)
+    offered = np.nan_to_num(tuning.walkers.offered[-1], nan=-np.inf)
+    heights = tuning.walkers.target(points) - logsumexp(offered) + math.log(len(offered))
+    unreached = ~(heights - tuning.proposal.log_density(points) < math.log(_UNREACHED))
+    share = np.exp(heights - scout.log_density(points))[unreached & (heights > -np.inf)].sum()
+    if not share / len(points) > _MOST_MISSED:
+        return ()
+    return (
+        "Part of the posterior lies in a neck that the chains cannot reach. Reparametrise; write a "
+        "hierarchical model in its non-centred form.",
+    )
 
 
 def _at_basins(basins: list[Basin]) -> Proposal:

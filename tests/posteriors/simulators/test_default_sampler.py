@@ -120,7 +120,11 @@ def test_a_shape_beyond_the_sampler_is_right_or_says_that_it_is_not():
         x = p["x"]
         return -(x[:, 0] ** 2) / 18 - (x[:, :-1] + (x[:, 1:] * np.exp(-x[:, :-1])) ** 2 / 2).sum(1)
 
-    mean = (1.0 * (sample(log_density, x=Real(4)).draws["x[0]"] > 3)).expectation()
+    try:
+        mean = (1.0 * (sample(log_density, x=Real(4)).draws["x[0]"] > 3)).expectation()
+    except InputError as error:  # its tails pass the largest floating-point number
+        assert "improper" in str(error)
+        return
     assert not mean.reliable or abs(mean.value - stats.norm.cdf(-1)) < 4 * mean.nse
 
 
