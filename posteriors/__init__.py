@@ -8,6 +8,7 @@ from posteriors.errors import InputError
 from posteriors.evidence import *  # noqa: F403
 from posteriors.formats import *  # noqa: F403
 from posteriors.models import *  # noqa: F403
+from posteriors.parallel import cluster
 from posteriors.prediction import Predictive
 from posteriors.simulators import *  # noqa: F403
 
@@ -18,4 +19,5 @@ __all__ = [
     "Fit",
     "InputError",
     "Predictive",
+    "cluster",
 ]

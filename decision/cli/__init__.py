@@ -10,6 +10,7 @@ from decision.cli.options import (
     json_option,
     plot_option,
     report_option,
+    scheduler_option,
     table_options,
 )
 from decision.cli.output import echo_json, echo_notes, echo_table, save_plot
@@ -25,6 +26,7 @@ __all__ = [
     "plot_option",
     "report_option",
     "save_plot",
+    "scheduler_option",
     "study_command",
     "table_options",
 ]

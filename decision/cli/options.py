@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from posteriors.parallel import cluster
+
 # How the library's messages spell an option, and how the command does.
 _OPTION_SPELLINGS = (
     (r"\bdayfirst=True", "--day-first"),
@@ -54,6 +56,19 @@ plot_option = _output_option(
 report_option = _output_option(
     "--report", "report_path", suffixes=(".html", ".htm"), help="Write a report as one HTML page."
 )
+
+
+def scheduler_option(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add ``--scheduler``, which runs the command within `posteriors.cluster`."""
+
+    @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+    @functools.wraps(function)
+    def command(*arguments: Any, scheduler: str | None, **options: Any) -> Any:
+        with cluster(scheduler):
+            return function(*arguments, **options)
+
+    return command
+
 
 _TABLE_OPTIONS: dict[str, dict[str, Any]] = {
     "sheet": {"metavar": "NAME", "help": "The sheet of a workbook, if several hold tables."},

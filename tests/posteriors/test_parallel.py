@@ -1,6 +1,10 @@
+import os
 import pickle
 
-from posteriors.parallel import Progress, run_seeded
+import pytest
+
+from posteriors import InputError
+from posteriors.parallel import Progress, run_jobs, run_seeded
 
 
 def test_results_do_not_depend_on_the_workers():
@@ -29,3 +33,15 @@ def test_jobs_that_cannot_report_count_when_they_finish(capsys, monkeypatch):
         copy = pickle.loads(pickle.dumps(progress))
         seen = run_seeded(lambda rng: copy.advance(10) or progress.done, 4, 1, 1, progress)
     assert seen == [0, 10, 20, 30]
+
+
+def test_a_failure_is_raised_with_its_number():
+    with pytest.raises(ZeroDivisionError) as raised:
+        run_jobs(lambda x: 1 / x, [2, 1, 0], 2)
+    assert raised.value.__notes__ == ["This was job 3 of 3."]
+    with pytest.raises(InputError, match="n_jobs"):
+        run_jobs(abs, [1], 0)
+
+
+def test_short_work_starts_no_processes():
+    assert run_jobs(lambda _: os.getpid(), range(5), processes=True) == [os.getpid()] * 5
