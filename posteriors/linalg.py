@@ -57,3 +57,18 @@ def residuals_of(table: Array, coef: Array) -> Array:
 def full_root(root: Array) -> Array:
     """`root`, made invertible by giving its null directions the length of a column."""
     return upper_root(np.vstack([root, null_space(root) * column_lengths(root)]))
+
+
+def invariant_distribution(transition: Array) -> Array:
+    """The long-run shares of the states, for a batch of irreducible transition matrices.
+
+    By Grassmann, Taksar and Heyman's elimination, which never subtracts.
+    """
+    moves = transition.transpose(1, 2, 0).copy()
+    for last in range(len(moves) - 1, 0, -1):
+        moves[:last, last] /= moves[last, :last].sum(axis=0)
+        moves[:last, :last] += moves[:last, last, None] * moves[last, :last]
+    shares = np.ones(moves.shape[1:])
+    for state in range(1, len(moves)):
+        shares[state] = (shares[:state] * moves[:state, state]).sum(axis=0)
+    return (shares / shares.sum(axis=0)).T

@@ -1,6 +1,7 @@
 """Ready-made models."""
 
 from posteriors import priors
+from posteriors.models.hierarchical import Hierarchical, HierarchicalFit
 from posteriors.models.regression import (
     Autoregressive,
     Binary,
@@ -17,13 +18,22 @@ from posteriors.models.regression import (
     StudentT,
     Tobit,
 )
+from posteriors.models.states import FiniteStates, FiniteStatesFit, MarkovChain, MarkovChainFit
+from posteriors.models.systems import SUR, SURFit
 
 __all__ = [
+    "SUR",
     "Autoregressive",
     "Binary",
     "Bracketed",
     "Censored",
+    "FiniteStates",
+    "FiniteStatesFit",
     "Forecast",
+    "Hierarchical",
+    "HierarchicalFit",
+    "MarkovChain",
+    "MarkovChainFit",
     "MarkovMixture",
     "NormalMixture",
     "OrderedProbit",
@@ -31,6 +41,7 @@ __all__ = [
     "Probit",
     "Regression",
     "RegressionFit",
+    "SURFit",
     "StudentT",
     "Tobit",
     "priors",

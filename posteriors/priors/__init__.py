@@ -8,16 +8,21 @@ from posteriors.priors.blocks import (
     NormalCoefficients,
 )
 from posteriors.priors.coefficients import Flat, Normal, Zellner
+from posteriors.priors.dirichlet import Dirichlet
 from posteriors.priors.precision import ScaledChiSquare
+from posteriors.priors.spreads import HalfT, Wishart
 
 __all__ = [
     "CoefficientPrior",
     "Coefficients",
     "Covariates",
     "CrossProducts",
+    "Dirichlet",
     "Flat",
+    "HalfT",
     "Normal",
     "NormalCoefficients",
     "ScaledChiSquare",
+    "Wishart",
     "Zellner",
 ]

@@ -1,9 +1,13 @@
 """Columns as people keep them: numbers, yes and no, and categories."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from posteriors.errors import InputError, listing
+from posteriors.arrays import Array
+from posteriors.errors import InputError, listing, match_name
 
 YES_NO = (("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"))
 
@@ -61,14 +65,48 @@ def require_distinct_levels(column: pd.Series, name: str) -> None:
         )
 
 
-def with_levels(column: pd.Series, name: str, levels: pd.Index) -> pd.Series:
-    """Express a column of new rows in the training rows' categories, refusing any other."""
-    codes, values = pd.factorize(column)
+def column_named(frame: pd.DataFrame, name: Any) -> pd.Series:
+    """A column or a level of the index, whatever the letter case of its name."""
+    if name in frame.index.names and name not in frame.columns:
+        return frame.index.get_level_values(name).to_series(frame.index)
+    labels = {str(label): label for label in frame.columns}
+    column = frame[labels[match_name(str(name), labels, "column")]]
+    if column.ndim > 1:
+        raise InputError(f"the column {name!r} appears more than once; rename the copies")
+    return column
+
+
+def as_labels(column: pd.Series, name: str) -> pd.Series:
+    """A column that names groups or states, as categories. Whole numbers lose any decimal point."""
+    tidied = tidy(column, name, coded=True)
+    if tidied.dtype == "category" and column.dtype != "category":
+        require_distinct_levels(tidied, name)
+    tidied = tidied.astype("category")
+    levels = tidied.cat.categories
+    if levels.dtype.kind == "f" and (levels % 1 == 0).all():
+        return tidied.cat.rename_categories(levels.astype(int))
+    return tidied
+
+
+def labels_in(frame: pd.DataFrame, name: str) -> pd.Series:
+    """The column with this name, as categories."""
+    return as_labels(column_named(frame, name), name)
+
+
+def level_positions(values: Iterable[Any], levels: pd.Index) -> Array:
+    """Where each value comes among the levels, ignoring case and outer spaces; -1 if nowhere."""
     loose = {str(level).strip().casefold(): position for position, level in enumerate(levels)}
     positions = [
         levels.get_loc(value) if value in levels else loose.get(str(value).strip().casefold(), -1)
         for value in values
     ]
+    return np.array(positions, int)
+
+
+def with_levels(column: pd.Series, name: str, levels: pd.Index) -> pd.Series:
+    """Express a column of new rows in the training rows' categories, refusing any other."""
+    codes, values = pd.factorize(column)
+    positions = level_positions(values, levels)
     if unseen := [v for v, at in zip(values, positions, strict=True) if at < 0 and str(v).strip()]:
         raise InputError(
             f"{name} has the category {listing(map(repr, unseen))}, which the model was not "

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from posteriors.models.regression.model import Regression
     from posteriors.models.regression.plan import Plan
 
-_MGF_NOTE = (
+MGF_NOTE = (
     "With an unknown variance, the expected exponential of the outcome is infinite, but only "
     "through variances that no draw reaches."
 )
@@ -88,7 +88,7 @@ class RegressionFit(Fit):
             return observed.conditional(latent, part, outcome)
 
         axes = Axes((index,) if len(x) > 1 else ())
-        note = "" if isinstance(observed, Categories) else _MGF_NOTE
+        note = "" if isinstance(observed, Categories) else MGF_NOTE
         return Predictive(given, self.draws.sampling, axes, self.seed, self.model.response, note)
 
     def probabilities(self, new: Any) -> pd.DataFrame:

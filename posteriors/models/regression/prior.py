@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -119,6 +120,18 @@ def resolve_prior(
         precision = ScaledChiSquare(s2=scales.sigma**2, nu=1)
         defaults.append("precision")
     return RegressionPrior(resolved, precision, covariates.constant, tuple(defaults), others)
+
+
+def normal_prior(stated: Any, covariates: Covariates, scales: Scales) -> NormalCoefficients:
+    """A stated prior, or for None the default, where only a plain normal one will do."""
+    if stated is None:
+        return _default_coef(covariates, scales)
+    resolved = stated.resolve(covariates) if isinstance(stated, CoefficientPrior) else None
+    if not isinstance(resolved, NormalCoefficients) or resolved.given_sigma:
+        raise InputError(
+            f"the prior here must be Normal, Zellner or Flat, without given_sigma; got {stated!r}"
+        )
+    return resolved
 
 
 def _default_coef(covariates: Covariates, scales: Scales) -> NormalCoefficients:

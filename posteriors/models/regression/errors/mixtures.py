@@ -6,13 +6,15 @@ import numpy as np
 
 from posteriors.arrays import Array
 from posteriors.complete import Parameters
+from posteriors.linalg import invariant_distribution
 from posteriors.models.regression.errors.base import (
     IndependentErrors,
     Memory,
     require_positive,
 )
 from posteriors.models.regression.errors.independent import NormalErrors
-from posteriors.models.regression.errors.states import StateErrors, draw_dirichlet
+from posteriors.models.regression.errors.states import StateErrors
+from posteriors.priors.dirichlet import draw_dirichlet
 from posteriors.simulators.target import as_batch
 
 
@@ -118,15 +120,7 @@ class MarkovMixture(StateErrors):
         return batch["transition"]
 
     def occupancy(self, chances: Array) -> Array:
-        """By Grassmann, Taksar and Heyman's elimination, which never subtracts."""
-        moves = chances.transpose(1, 2, 0).copy()
-        for last in range(self.m - 1, 0, -1):
-            moves[:last, last] /= moves[last, :last].sum(axis=0)
-            moves[:last, :last] += moves[:last, last, None] * moves[last, :last]
-        shares = np.ones(moves.shape[1:])
-        for state in range(1, self.m):
-            shares[state] = (shares[:state] * moves[:state, state]).sum(axis=0)
-        return (shares / shares.sum(axis=0)).T
+        return invariant_distribution(chances)
 
     def draw_chances(self, point: Parameters, states: Array, rng: np.random.Generator) -> Array:
         """Dirichlet but for the first state, which a Metropolis step allows for."""

@@ -6,7 +6,6 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import gammaln
 
 from posteriors.arrays import Array
 from posteriors.complete import Parameters
@@ -25,6 +24,7 @@ from posteriors.models.regression.prior import RegressionPrior
 from posteriors.prediction import Conditional, ConditionalNormal
 from posteriors.prediction.mixture import ConditionalMixture
 from posteriors.priors import CrossProducts, ScaledChiSquare
+from posteriors.priors.dirichlet import draw_dirichlet, log_dirichlet
 from posteriors.simulators.target import as_batch
 from posteriors.supports import Probabilities, Real, Support
 
@@ -334,16 +334,3 @@ def _alpha(values: Parameters) -> Array:
     """The states' means as the prior sees them, for a point or a batch."""
     level = np.einsum("...j,...j", values["state_probability"], values["state_mean"])
     return values["state_mean"] + (values["common_mean"] - level)[..., None]
-
-
-def draw_dirichlet(parameters: Array, rng: np.random.Generator) -> Array:
-    """Probabilities along the last axis, none of them exactly zero."""
-    gammas = np.maximum(rng.standard_gamma(parameters), 1e-200)
-    return gammas / gammas.sum(axis=-1, keepdims=True)
-
-
-def log_dirichlet(probabilities: Array, parameters: Array) -> Array:
-    """The log density of each draw of one or more rows of probabilities."""
-    constant = gammaln(parameters.sum(axis=-1)).sum() - gammaln(parameters).sum()
-    logs = np.log(probabilities).reshape(len(probabilities), -1)
-    return constant + logs @ (parameters.ravel() - 1)

@@ -1,0 +1,164 @@
+"""The states that units pass through, from a table in long or wide form."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from posteriors.arrays import Array
+from posteriors.errors import InputError, listing
+from posteriors.models.design import as_frame
+from posteriors.models.design.columns import column_named, is_numeric, labels_in, tidy
+from posteriors.models.states.labels import read_states
+
+_MOST_STATES, _LONGEST_GAP = 200, 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Histories:
+    """Observations in order of unit and then of period.
+
+    Attributes
+    ----------
+    codes
+        Each one's position among the states.
+    lags
+        The periods since its unit was last seen; 0 if it never was.
+    """
+
+    name: str
+    states: pd.Index
+    codes: Array
+    lags: Array
+    notes: tuple[str, ...]
+
+
+def read_histories(
+    state: Any, data: Any, unit: str | None, period: str | None, states: Sequence[Any] | None
+) -> Histories:
+    """See `MarkovChain` for the forms that the data may take."""
+    if isinstance(state, str) and data is not None:
+        column, units, periods = _long(as_frame(data), state, unit, period)
+    elif period is None and not isinstance(state, str):
+        table = state if data is None else _chosen(as_frame(data), [*state, *[unit] * bool(unit)])
+        column, units, periods = _wide(table, unit)
+    else:
+        raise InputError(
+            "pass the name of the column of states and a table with a row for each unit and "
+            "period, or only a table with a row for each unit and a column for each period"
+        )
+    codes, known = read_states(column, states, _MOST_STATES)
+    times, step = _count_periods(periods, period or "period")
+    order = np.lexsort((times, units.codes))
+    order = order[codes[order] >= 0]
+    lags = np.diff(times[order], prepend=0)
+    first = np.diff(units.codes[order], prepend=-1) != 0
+    if (repeats := order[(lags == 0) & ~first]).size:
+        found = listing((f"{units[at]} in {periods.iloc[at]}" for at in repeats[:100]), 4)
+        remedy = "keep one row for each" if unit else "name the column of units, as unit="
+        raise InputError(f"{len(repeats):,} rows repeat a period ({found}); {remedy}")
+    lags[first] = 0
+    notes = _check_lags(lags, step)
+    return Histories(str(column.name or "state"), known, codes[order], lags, notes)
+
+
+def _chosen(frame: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
+    return pd.concat([column_named(frame, name) for name in names], axis=1)
+
+
+def _long(
+    frame: pd.DataFrame, state: str, unit: str | None, period: str | None
+) -> tuple[pd.Series, pd.Categorical, pd.Series]:
+    frame = frame.dropna(how="all") if period else frame
+    units = labels_in(frame, unit) if unit else pd.Series("the unit", frame.index, "category")
+    if period:
+        periods = tidy(column_named(frame, period), period, coded=False)
+    else:
+        periods = units.groupby(units.cat.codes.to_numpy()).cumcount()
+    if absent := int((units.isna() | periods.isna()).sum()):
+        where = " or no ".join(name for name in (unit, period) if name)
+        raise InputError(f"{absent:,} rows have no {where}; fill them in or remove them")
+    return column_named(frame, state), units.array, periods
+
+
+def _wide(table: Any, unit: str | None) -> tuple[pd.Series, pd.Categorical, pd.Series]:
+    """A row for each unit and a column for each period. One sequence is one unit."""
+    if isinstance(table, pd.Series) or (
+        np.ndim(table[:1] if isinstance(table, list) else table) == 1
+    ):
+        column = pd.Series(table)
+        return column, pd.Categorical(np.zeros(len(column), int)), pd.Series(range(len(column)))
+    frame = pd.DataFrame(table)
+    frame = frame.drop(columns=column_named(frame, unit).name) if unit else frame
+    # Headings such as years give the periods; others are taken as successive.
+    headings = pd.to_numeric(pd.Series(frame.columns, dtype=object), errors="coerce")
+    periods = pd.Series(range(frame.shape[1])) if headings.hasnans else headings
+    column = pd.concat([values for _, values in frame.items()]).rename("state")
+    units = pd.Categorical(np.tile(np.arange(len(frame)), frame.shape[1]))
+    return column, units, periods.repeat(len(frame))
+
+
+def _count_periods(periods: pd.Series, name: str) -> tuple[Array, str]:
+    """Periods as whole steps, and the length of a step if that needs saying."""
+    if periods.dtype == "category":
+        if periods.cat.ordered:
+            return periods.cat.codes.to_numpy(int), ""
+        levels = periods.cat.categories
+        periods = pd.Series(_as_times(levels, name).take(periods.cat.codes))
+    if isinstance(periods.dtype, pd.PeriodDtype):
+        numbers, unit = periods.array.asi8, f"of pandas' {periods.dtype.name}"
+    elif periods.dtype.kind == "M":
+        dates = pd.DatetimeIndex(periods).tz_localize(None)
+        months = dates.to_period("M")
+        monthly = months.nunique() == dates.nunique() and (
+            dates.day.nunique() == 1 or dates.day.min() > 24 or dates.day.max() < 8
+        )
+        numbers = (months if monthly else dates.to_period("D")).asi8
+        unit = "month(s)" if monthly else "day(s)"
+    else:
+        numbers, unit = periods.to_numpy(float), f"in {name}"
+        if not is_numeric(periods) or (numbers % 1 != 0).any():
+            raise InputError(
+                f"{name} must count periods in whole numbers, or hold dates; round it to the "
+                "period that one transition should span"
+            )
+    numbers = (numbers - numbers.min()).astype(int) if len(numbers) else numbers.astype(int)
+    step = int(np.gcd.reduce(numbers)) or 1
+    return numbers // step, "" if step == 1 and unit == f"in {name}" else f"{step} {unit}"
+
+
+def _as_times(levels: pd.Index, name: str) -> pd.Index:
+    if levels.dtype.kind in "biufM" or isinstance(levels, pd.PeriodIndex):
+        return levels
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # pandas remarks on text that it reads one by one
+            if not levels.str.match(r"\d{4}").all():
+                raise ValueError
+            return pd.to_datetime(levels)
+    except (ValueError, AttributeError):
+        raise InputError(
+            f"the order of {name} ({listing(map(repr, levels), 3)}) is not clear; use whole "
+            "numbers, dates that start with the year, or an ordered pandas Categorical"
+        ) from None
+
+
+def _check_lags(lags: Array, step: str) -> tuple[str, ...]:
+    if not (lags == 1).any():
+        raise InputError(
+            "no unit is seen in two successive periods, so one period's moves cannot be told; "
+            "number the periods 1, 2, 3, ..., and for a table in wide form give a row to each unit"
+        )
+    if lags.max() > _LONGEST_GAP:
+        raise InputError(
+            f"a unit goes unseen for {lags.max():,} periods, and the limit is {_LONGEST_GAP:,}; "
+            "count time in longer periods"
+        )
+    gaps = (
+        f"{(lags > 1).sum():,} of {(lags > 0).sum():,} moves span a gap, of up to {lags.max()} "
+        "periods. Each counts as that many transitions, unseen for reasons unrelated to the states."
+    )
+    return (f"One period is {step}.",) * bool(step) + (gaps,) * bool(lags.max() > 1)
