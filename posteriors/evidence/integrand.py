@@ -9,6 +9,7 @@ from posteriors.complete import CompleteModel, Parameters
 from posteriors.evidence.labels import Labels, find_labels
 from posteriors.simulators.target import Target, size_of, take
 from posteriors.simulators.walkers import Source
+from posteriors.supports import Real
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,14 @@ class Integrand:
         """The posterior kernel of a model, given some of its posterior draws."""
         target = replace(Target.of(model), strict=False)
         probe = take(batch, np.linspace(0, size_of(batch) - 1, 3).astype(int))
-        labels = find_labels(model.log_likelihood, model.supports(), probe)
+        # Coefficients that a selection prior has set to zero only look interchangeable.
+        candidates = {
+            name: support
+            for name, support in model.supports().items()
+            if not (isinstance(support, Real) and batch[name].dtype.kind == "f")
+            or batch[name].all()
+        }
+        labels = find_labels(model.log_likelihood, candidates, probe)
         prior = replace(target, log_density=model.log_prior)
         return cls(target, prior, labels, np.ones(target.transform.size, bool))
 
