@@ -1,10 +1,11 @@
-"""The joint distribution test, at length, on every combination of errors and observation.
+"""The joint distribution test, at length, on every model and every combination of blocks.
 
 python -m benchmarks.joint_distribution [WORD ...] runs the models whose names hold every word.
 """
 
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -59,16 +60,21 @@ COMBINATIONS += [(errors, "exact", True) for errors in INDEPENDENT | SERIAL]
 
 def main(words: list[str]) -> bool:
     """Print a row for each model, and say whether all passed."""
+    from benchmarks.small_models import LIBRARY  # which builds on the tables above
+
     verdicts = []
+    models = {
+        f"{errors} errors, {observed}" + ", conjugate prior" * conjugate: partial(
+            small_model, errors, observed, conjugate
+        )
+        for errors, observed, conjugate in COMBINATIONS
+    }
 
     def rows():
-        for seed, (errors, observed, conjugate) in enumerate(COMBINATIONS):
-            name = f"{errors} errors, {observed}" + ", conjugate prior" * conjugate
+        for seed, (name, build) in enumerate((models | LIBRARY).items()):
             if all(word in name for word in words):
-                started = time.process_time()
-                test = joint_distribution_test(
-                    small_model(errors, observed, conjugate), 400, 8, rng=seed
-                )
+                started, chains = time.process_time(), 150 if name in LIBRARY else 400
+                test = joint_distribution_test(build(), chains, 8, rng=seed)
                 verdicts.append(test.passed)
                 figures = len(test.table), f"{test.z.abs().max():.2f}", f"{test.p_value:.2g}"
                 seconds = f"{time.process_time() - started:.1f}"

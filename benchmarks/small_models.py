@@ -1,4 +1,4 @@
-"""Systems, panels and chains with few rows and tight priors, for the joint distribution test."""
+"""The model library with few rows and tight priors, for the joint distribution test."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,9 +6,19 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from benchmarks.joint_distribution import COMBINATIONS, INDEPENDENT, OBSERVED, SERIAL
+from benchmarks.joint_distribution import FRAME as ROWS
 from posteriors import CompleteModel
-from posteriors.models import SUR, FiniteStates, Hierarchical, MarkovChain
-from posteriors.priors import Dirichlet, HalfT, Normal, ScaledChiSquare, Wishart
+from posteriors.models import SUR, FiniteStates, Hierarchical, MarkovChain, Regression
+from posteriors.priors import (
+    Constrained,
+    Dirichlet,
+    HalfT,
+    Normal,
+    ScaledChiSquare,
+    Selection,
+    Wishart,
+)
 
 FRAME = pd.DataFrame(
     {
@@ -28,6 +38,20 @@ BROKEN = [
     ["b", "b", "a", None],
     [None, "a", None, "b"],
 ]
+_BASE = Normal([0.3, -0.2, 0.4], sd=0.8)
+BLOCKS = {
+    "constrained": (
+        "x + z",
+        Constrained("x >= 0; z <= 1; x - z <= 0.6; x + z + Intercept >= -0.5", _BASE),
+    ),
+    "thin slab": ("x + z", Constrained("0.4 <= x + z <= 0.45; z >= 0", _BASE)),
+    "selection": ("x + z", Selection({"x": 0.6, "z": 0.3}, _BASE)),
+    "selection with signs": (
+        "x + z",
+        Selection(0.6, _BASE, positive="x", negative=["z", "Intercept"]),
+    ),
+    "smoothness": ("smooth(x, sd=[0.4, 1, 2.5], knots=4)", Normal([0.3, -0.2], sd=0.8)),
+}
 
 
 def system(restrictions: str | tuple[()] = ()) -> SUR:
@@ -51,6 +75,14 @@ def chain(histories: list, stationary: bool = False, last: tuple = (1, 1, 2)) ->
     return MarkovChain(histories, None, prior, first, stationary=stationary)
 
 
+def regression(block: str, errors: str, observed: str) -> Regression:
+    """One of `BLOCKS` with any errors and any way of observing the outcome."""
+    (terms, coef), (response, seen) = BLOCKS[block], OBSERVED[observed]
+    precision = None if observed in ("binary", "ordinal") else ScaledChiSquare(s2=4, nu=5)
+    frame, kind = ROWS.assign(z=FRAME.z), (INDEPENDENT | SERIAL)[errors]
+    return Regression(f"{response} ~ {terms}", frame, coef, precision, kind, seen)
+
+
 LIBRARY: dict[str, Callable[[], CompleteModel]] = {
     "SUR": system,
     "SUR, restricted": partial(system, "a:x = b:x; a:Intercept + 2 * c:Intercept = 1 - b:z"),
@@ -65,4 +97,10 @@ LIBRARY: dict[str, Callable[[], CompleteModel]] = {
     "Markov chain, gaps": partial(chain, BROKEN),
     "Markov chain, gaps, stationary": partial(chain, BROKEN, True),
     "Markov chain, gaps, absorbing": partial(chain, BROKEN, last=(0, 0, 1)),
+}
+LIBRARY |= {
+    f"{block}, {errors} errors, {observed}": partial(regression, block, errors, observed)
+    for block in BLOCKS
+    for errors, observed, conjugate in COMBINATIONS
+    if not conjugate and (block != "thin slab" or errors == "normal")
 }

@@ -70,6 +70,10 @@ class CompleteModel(ABC):
         """
         raise self._lacks("say where its parameters lie")
 
+    def has_point_masses(self) -> bool:
+        """Whether a parameter may be exactly zero, so that evidence cannot be simulated."""
+        return False
+
     def observed_data(self) -> Any:
         """The observed response, in the form that `simulate_data` gives."""
         raise self._lacks("give its observed data")

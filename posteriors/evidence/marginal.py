@@ -128,6 +128,11 @@ def _exact(model: CompleteModel, method: str) -> Estimate | None:
 
 def _simulated(fit: Fit, method: str, size: int | None, rng: np.random.Generator) -> Estimate:
     """The log integral of the prior, as it stands, times the likelihood."""
+    if fit.model.has_point_masses():
+        raise InputError(
+            "evidence cannot be simulated under a prior with point masses; the draws already weigh "
+            "the models that it spans, so compare those by how often each is drawn"
+        )
     sampling, variables = fit.draws.sampling, fit.draws.contents.variables
     size = min(max(sampling.size, _FEWEST_POINTS), _MOST_POINTS) if size is None else size
     require_counts(draws=size)

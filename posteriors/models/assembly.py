@@ -8,7 +8,9 @@ from typing import Any
 from posteriors.arrays import Array
 from posteriors.complete import CompleteModel, Parameters
 from posteriors.draws import Draws
+from posteriors.errors import InputError
 from posteriors.formats.files import require_memory
+from posteriors.models.design import Design
 from posteriors.simulators.chains import require_counts
 
 
@@ -17,6 +19,12 @@ def require_room(draws: int, chains: int, numbers: int) -> None:
     require_counts(draws=draws, chains=chains)
     what = f"{draws * chains:,} draws of {numbers:,} numbers"
     require_memory(12.0 * draws * chains * numbers, what, "ask for fewer draws")
+
+
+def refuse_curves(*designs: Design) -> None:
+    """Refuse smooth terms, whose prior only a regression applies."""
+    if any(design.curves for design in designs):
+        raise InputError("smooth() is for Regression; here use a fixed basis, such as bs(x, df=6)")
 
 
 def labelled_draws(

@@ -1,9 +1,10 @@
-"""Plots that several models share: intervals side by side, and a shaded matrix."""
+"""Plots that several models share: intervals side by side, bars, and a shaded matrix."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from posteriors.arrays import Array
 from posteriors.errors import require_probability
@@ -39,6 +40,22 @@ def plot_intervals(
     figure.supxlabel(f"Posterior median and {100 * level:g}% interval", size="medium")
     if len(shown) < len(panels):
         figure.suptitle(f"The first {len(shown)} of {len(panels)} terms")
+    sns.despine(figure)
+    return figure
+
+
+def plot_inclusion(chances: pd.Series) -> Any:
+    """Plot a bar for each of the most probable terms."""
+    import matplotlib.pyplot as plt
+    import seaborn as sns
+
+    shown = chances.sort_values(ascending=False, kind="stable")[:_MOST_LABELS]
+    figure, axes = plt.subplots(figsize=(6.5, 1.2 + 0.24 * len(shown)), layout="constrained")
+    axes.barh(range(len(shown)), shown, color=sns.color_palette("colorblind")[0])
+    axes.set_yticks(range(len(shown)), list(shown.index), parse_math=False)
+    axes.set(xlim=(0, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="Probability of being in the model")
+    if len(shown) < len(chances):
+        axes.set_title(f"The {len(shown)} most probable of {len(chances):,} terms", size="medium")
     sns.despine(figure)
     return figure
 

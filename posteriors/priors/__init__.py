@@ -9,12 +9,14 @@ from posteriors.priors.blocks import (
 )
 from posteriors.priors.coefficients import Flat, Normal, Zellner
 from posteriors.priors.dirichlet import Dirichlet
+from posteriors.priors.layered import Constrained, Selection
 from posteriors.priors.precision import ScaledChiSquare
 from posteriors.priors.spreads import HalfT, Wishart
 
 __all__ = [
     "CoefficientPrior",
     "Coefficients",
+    "Constrained",
     "Covariates",
     "CrossProducts",
     "Dirichlet",
@@ -23,6 +25,7 @@ __all__ = [
     "Normal",
     "NormalCoefficients",
     "ScaledChiSquare",
+    "Selection",
     "Wishart",
     "Zellner",
 ]

@@ -11,6 +11,8 @@ import pandas as pd
 
 from posteriors.accuracy import Estimate
 from posteriors.arrays import Array
+from posteriors.complete import Parameters
+from posteriors.draws import Variable
 from posteriors.errors import InputError, listing
 from posteriors.linalg import least_squares, null_space, upper_root
 from posteriors.priors.precision import ScaledChiSquare
@@ -82,6 +84,14 @@ class CrossProducts:
         return dtrsv(self.root, self.target + rng.standard_normal(len(self.rows)))
 
 
+class LinearChain(ABC):
+    """A sampler of `coef` and `sigma` together, for the normal linear model under one block."""
+
+    @abstractmethod
+    def run(self, point: Parameters | None, draws: int, rng: np.random.Generator) -> Parameters:
+        """The draws that follow `point` or, for None, a start of the sampler's own choosing."""
+
+
 class CoefficientPrior(ABC):
     """A prior on coefficients, stated before the terms are known."""
 
@@ -106,10 +116,13 @@ class Coefficients(CoefficientPrior):
     ----------
     has_density
         False for a prior with point masses, which is then sampled by Gibbs sweeps alone.
+    near_normal
+        False if no proposal could fit the posterior, so that it is not worth tuning one.
     """
 
     terms: tuple[str, ...]
     has_density = True
+    near_normal = True
 
     @abstractmethod
     def draw(
@@ -132,6 +145,16 @@ class Coefficients(CoefficientPrior):
     def derived(self, coef: Array) -> dict[str, Array]:
         """More variables for the draws, each a function of `coef` with its shape."""
         return {}
+
+    def hyperparameters(self, coef: Array, rng: np.random.Generator) -> dict[str, Variable]:
+        """More variables for the draws: those that the block integrates out, given each row."""
+        return {}
+
+    def linear_chain(
+        self, root: Array, size: int, precision: ScaledChiSquare
+    ) -> LinearChain | None:
+        """A faster way than sweeps, if any, for normal errors in `size` rows with this `root`."""
+        return None
 
     def about_sigma(self, coef: Array) -> tuple[int, float]:
         """What `coef` says about sigma, as a count of normal errors and their sum of squares."""

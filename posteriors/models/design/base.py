@@ -10,6 +10,7 @@ import pandas as pd
 
 from posteriors.arrays import Array
 from posteriors.errors import InputError, listing
+from posteriors.models.design.curves import SmoothTerm
 
 # The last two let a missing response through; for a missing covariate, "predict" is an error.
 Missing: TypeAlias = Literal["error", "drop", "predict", "drop covariates"]
@@ -55,6 +56,7 @@ class Design(ABC):
 
     terms: tuple[str, ...]
     description: str
+    curves: tuple[SmoothTerm, ...] = ()
 
     @abstractmethod
     def matrix(self, new: Any) -> tuple[Array, pd.Index]:

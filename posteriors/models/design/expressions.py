@@ -10,7 +10,17 @@ import numpy as np
 from posteriors.errors import InputError
 
 _TRANSFORMS = {"C", "I", "Q", "bs", "cc", "cr", "cs", "poly", "center", "scale", "standardize"}
-_FUNCTIONS = _TRANSFORMS | {"log", "log10", "log2", "exp", "exp2", "abs", "lag", "Treatment"}
+_FUNCTIONS = _TRANSFORMS | {
+    "log",
+    "log10",
+    "log2",
+    "exp",
+    "exp2",
+    "abs",
+    "lag",
+    "smooth",
+    "Treatment",
+}
 _NUMPY = {"where", "clip", "round", "pi", "e"}
 _CONTRASTS = {"treatment", "sum", "helmert", "diff", "poly"}
 _ARITHMETIC = (

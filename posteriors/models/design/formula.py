@@ -44,6 +44,11 @@ class FormulaDesign(Design):
         frame = as_frame(data)
         self.description = " ".join(formula.split())
         self._context = dict(context or {})
+        self._smooth = "smooth(" in formula and "smooth" not in self._context
+        if self._smooth:
+            from posteriors.models.design.smooth import smooth
+
+            self._context["smooth"] = smooth
         self._left, self._spec = parse(formula, [n for n in frame.columns if isinstance(n, str)])
         self._outputs = columns_used(self._left, frame.columns, self._context)
         self._inputs = columns_used(self._spec, frame.columns, self._context)
@@ -134,6 +139,10 @@ class FormulaDesign(Design):
         matrix = self._materialise(self._spec, inputs, size)
         self._spec, self._levels = matrix.model_spec, levels
         self.terms = tuple(self._spec.column_names)
+        if self._smooth:
+            from posteriors.models.design.smooth import smooth_terms
+
+            self.terms, self.curves = smooth_terms(self._spec)
         if not self.terms:
             raise InputError(f"the formula {self.description!r} gives no columns")
         return np.asarray(matrix, dtype=float)

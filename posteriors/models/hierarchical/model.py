@@ -14,7 +14,7 @@ from posteriors.arrays import Array, Seed
 from posteriors.complete import CompleteModel, Parameters, PriorKind
 from posteriors.errors import InputError
 from posteriors.linalg import null_space, upper_root
-from posteriors.models.assembly import labelled_draws, require_room
+from posteriors.models.assembly import labelled_draws, refuse_curves, require_room
 from posteriors.models.design import FormulaDesign, Missing, as_frame
 from posteriors.models.design.base import rows_to_keep
 from posteriors.models.design.columns import labels_in
@@ -84,6 +84,7 @@ class Hierarchical(CompleteModel):
         )
         self.design = FormulaDesign(self.formula.common, frame, missing, context)
         self.varying_design = FormulaDesign(self.formula.varying, frame, missing, context)
+        refuse_curves(self.design, self.varying_design)
         self.terms, self.varying = self.design.terms, self.varying_design.terms
         self._read(frame, se, missing)
         self.prior = self._resolve(coef_prior, precision_prior, sd_prior, lkj)

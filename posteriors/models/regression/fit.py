@@ -18,6 +18,8 @@ from posteriors.draws.variable import Axes
 from posteriors.errors import InputError, listing
 from posteriors.formats.files import require_memory
 from posteriors.models.design.base import require_time_order
+from posteriors.models.plots import plot_inclusion
+from posteriors.models.regression.coefficients.curves import widen_draws, widen_rows
 from posteriors.models.regression.errors import StateErrors
 from posteriors.models.regression.errors.base import Memory, require_count
 from posteriors.models.regression.forecast import Forecast, make_forecast
@@ -58,6 +60,17 @@ class RegressionFit(Fit):
         variables = self.contents.variables
         return self.model.expand({name: each.values for name, each in variables.items()})
 
+    @cached_property
+    def _wide_batch(self) -> Parameters:
+        return widen_draws(self.model, self.batch, self.seed)
+
+    def curve(self, new: Any) -> Draws:
+        """Draws of the regression function x'coef at each row of `new`; one row gives a scalar."""
+        x, index = self.model.design.matrix(new)
+        values = self._wide_batch["coef"] @ widen_rows(self.model, x).T
+        variable = Variable.of(values, [index]) if len(x) > 1 else Variable.of(values[:, 0])
+        return Draws(Contents({"curve": variable}, self.draws.sampling, named=False))
+
     def refit(self, data: Any, rng: Seed = None, **options: Any) -> RegressionFit:
         """Fit other rows with the same terms and prior, starting from what this fit has learnt."""
         options = {"draws": self.draws.n_draws, "chains": self.draws.n_chains} | options
@@ -80,7 +93,7 @@ class RegressionFit(Fit):
         return self._predictive(table.x, table.response.index, observed)
 
     def _predictive(self, x: Array, index: pd.Index, observed: Observed) -> Predictive:
-        errors, batch = self.model.errors, self.batch
+        errors, batch, x = self.model.errors, self._wide_batch, widen_rows(self.model, x)
 
         def given(rows: Rows, outcome: int | slice) -> Conditional:
             part = take(batch, rows)
@@ -149,7 +162,8 @@ class RegressionFit(Fit):
     def _forecast(self, x: Array, index: pd.Index, memory: Memory, known: int) -> Forecast:
         # Each day gets its own random numbers, or simulation errors would add up over a backtest.
         like = replace(self._predictive(x, index, Exact()), seed=self.seed + known)
-        return make_forecast(like, self.model.errors, self.batch, x, index, memory)
+        x = widen_rows(self.model, x)
+        return make_forecast(like, self.model.errors, self._wide_batch, x, index, memory)
 
     def _series(self, data: Any) -> tuple[Array, pd.Index]:
         """Rows [X y] and their labels; the fitted ones for None."""
@@ -215,3 +229,9 @@ class RegressionFit(Fit):
         from posteriors.models.regression.plots import plot_curve
 
         return plot_curve(self, variable, level)
+
+    def plot_inclusion(self) -> Any:
+        """Under a `Selection` prior, plot each term's chance of being in; gives the Figure."""
+        if "included" not in self.draws:
+            raise InputError("every term is in this model; use coef_prior=priors.Selection()")
+        return plot_inclusion(self.draws["included"].expectation().value)

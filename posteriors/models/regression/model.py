@@ -16,6 +16,8 @@ from posteriors.linalg import least_squares, upper_root
 from posteriors.models.design import FormulaDesign, MatrixDesign, Missing, Table
 from posteriors.models.design.base import RESPONSE_OPTIONAL, require_time_order, rows_to_keep
 from posteriors.models.regression import sampling
+from posteriors.models.regression.coefficients import resolve_whole_prior
+from posteriors.models.regression.coefficients.smoothness import smooth_scales
 from posteriors.models.regression.errors import Errors, IndependentErrors, NormalErrors
 from posteriors.models.regression.fit import RegressionFit
 from posteriors.models.regression.likelihood import Likelihood
@@ -25,7 +27,6 @@ from posteriors.models.regression.prior import (
     Scales,
     describe_covariates,
     outcome_scales,
-    resolve_prior,
     robust_fit,
 )
 from posteriors.models.regression.propriety import require_posterior
@@ -89,9 +90,7 @@ class Regression(CompleteModel):
         if isinstance(self.observed, Ordinal) and self.covariates.constant is None:
             raise InputError("an ordered probit needs an intercept, which is its first cutpoint")
         others = self.errors.describe_prior() + self.observed.describe_prior()
-        self.prior = resolve_prior(
-            coef_prior, precision_prior, self.covariates, self.scales, others
-        )
+        self.prior = resolve_whole_prior(self, coef_prior, precision_prior, others)
         self._require_posterior()
 
     @property
@@ -192,6 +191,8 @@ class Regression(CompleteModel):
             return Scales(0.0, _PROBIT_REACH, None)
         y = self.observed.rough_outcome(self.data)
         scales = outcome_scales(y, self.covariates, self._root[-1, -1] ** 2)
+        if self.design.curves:
+            scales = smooth_scales(y, self.design.curves, self.covariates, self._root)
         if self.errors.robust and self.likelihood.exact.sum() > 2 * len(self.terms):
             spread = robust_fit(self.likelihood.known)[1]
             if 1e-10 * scales.reach < spread < (scales.sigma or 0):
@@ -252,6 +253,9 @@ class Regression(CompleteModel):
     def simulate_data(self, point: Parameters, rng: np.random.Generator) -> Array:
         errors = self.errors.simulate(self.expand(as_batch(point)), len(self.x), None, rng)[0]
         return self.observed.observe(self.x @ point["coef"] + errors, point)
+
+    def has_point_masses(self) -> bool:
+        return not self.prior.coef.has_density
 
     def observed_data(self) -> Array:
         return self.data

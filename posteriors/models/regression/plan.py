@@ -72,7 +72,8 @@ def prepare(model: Regression, draws: int, rng: np.random.Generator) -> Plan:
     count = _PILOT_SWEEPS if mixture else 1
     points = [gibbs.sweeps(model, point, count, rng)[-1] for point in gibbs.starts(model, rng)]
     plan = Plan(model, standard_transform(model), points)
-    if not model.prior.coef.has_density or plan.transform.size > MOST_COORDINATES:
+    block = model.prior.coef
+    if not (block.has_density and block.near_normal) or plan.transform.size > MOST_COORDINATES:
         return plan
     try:
         with np.errstate(all="ignore"):

@@ -87,6 +87,11 @@ class Scales:
     reach: float
     sigma: float | None
 
+    @property
+    def spread(self) -> float:
+        """The outcome's standard deviation, or the errors' where only categories are seen."""
+        return 1.0 if self.sigma is None else self.reach / 10
+
 
 def describe_covariates(terms: tuple[str, ...], x: Array, root: Array) -> Covariates:
     """What priors may know about `x`, whose triangular root is `root`."""

@@ -20,11 +20,13 @@ from posteriors.draws import Draws
 from posteriors.errors import InputError
 from posteriors.formats.files import require_memory
 from posteriors.models.regression import gibbs
+from posteriors.models.regression.coefficients.chains import run_chains
 from posteriors.models.regression.coordinates import standard_transform
 from posteriors.models.regression.errors import StateErrors
 from posteriors.models.regression.fit import RegressionFit
 from posteriors.models.regression.plan import Plan, improve, prepare, resume
 from posteriors.parallel import Progress, run_seeded
+from posteriors.priors.blocks import LinearChain
 from posteriors.simulators.chains import require_counts
 from posteriors.simulators.proposals import Proposal
 from posteriors.simulators.target import Target, as_batch, take
@@ -54,6 +56,8 @@ def sample(
     plan = None
     if model.exact_posterior is not None:
         batch = _exact(model, draws * chains, rng)
+    elif chain := _linear_chain(model):
+        batch = run_chains(chain, draws, chains, rng, n_jobs)
     else:
         if start is None or start.plan is None:
             plan = prepare(model, draws * chains, rng)
@@ -65,13 +69,15 @@ def sample(
         if isinstance(model.errors, StateErrors):
             model = model.with_errors(model.errors.ordered_for(batch))
         batch = model.report(batch)
-    return RegressionFit(model, _draws(model, batch, chains), int(rng.integers(2**63)), plan)
+    return RegressionFit(model, _draws(model, batch, chains, rng), int(rng.integers(2**63)), plan)
 
 
 def transition(model: Regression, point: Parameters, rng: np.random.Generator) -> Parameters:
     """The moves of `sample`. The proposal comes from the prior, which takes no tuning."""
     if model.exact_posterior is not None:
         return take(_exact(model, 1, rng), 0)
+    if chain := _linear_chain(model):
+        return take(chain.run(point, 1, rng), 0)
     if model.prior.proper and model.prior.coef.has_density:
         target = Plan(model, standard_transform(model), []).target
         points = target.transform.unconstrain(model.simulate_prior(200, rng))
@@ -111,6 +117,12 @@ def _run(
     return batch, plan
 
 
+def _linear_chain(model: Regression) -> LinearChain | None:
+    if not model.is_linear or model.prior.precision is None:
+        return None
+    return model.prior.coef.linear_chain(model.likelihood.root, len(model.x), model.prior.precision)
+
+
 def _exact(model: Regression, size: int, rng: np.random.Generator) -> Parameters:
     assert model.exact_posterior is not None
     out = np.empty((len(model.terms) + 1, size))
@@ -118,12 +130,15 @@ def _exact(model: Regression, size: int, rng: np.random.Generator) -> Parameters
     return {"coef": out[:-1].T, "sigma": out[-1]}
 
 
-def _draws(model: Regression, batch: Parameters, chains: int) -> Draws:
+def _draws(model: Regression, batch: Parameters, chains: int, rng: np.random.Generator) -> Draws:
     derived = model.prior.coef.derived(model.prior.own_coef(batch))
     labels = {name: each.labels for name, each in model.supports().items() if each.labels}
+    labels |= dict.fromkeys(derived, labels["coef"])
+    for name, variable in model.prior.coef.hyperparameters(batch["coef"], rng).items():
+        derived[name], labels[name] = variable.values, list(variable.axes.indexes)
     draws = Draws.from_chains(
         {name: v.reshape(chains, -1, *v.shape[1:]) for name, v in {**batch, **derived}.items()},
-        labels=labels | model.errors.labels() | dict.fromkeys(derived, labels["coef"]),
+        labels=labels | model.errors.labels(),
         log_prior=partial(model.log_prior, batch),
         log_likelihood=partial(model.log_likelihood, batch),
     )

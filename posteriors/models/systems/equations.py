@@ -9,6 +9,7 @@ import pandas as pd
 
 from posteriors.arrays import Array
 from posteriors.errors import InputError, listing
+from posteriors.models.assembly import refuse_curves
 from posteriors.models.design import FormulaDesign, MatrixDesign, Missing, as_frame
 from posteriors.models.design.columns import labels_in, with_levels
 from posteriors.models.regression.observed.base import measured
@@ -68,6 +69,7 @@ class Equations:
                 f"[{listing(self.names)}]; pass a list or dict of formulas, or one formula with "
                 "by= and period="
             )
+        refuse_curves(*designs)
         self.designs = designs
         self.terms = tuple(
             f"{name}:{term}"
