@@ -10,6 +10,7 @@ from posteriors.formats import *  # noqa: F403
 from posteriors.models import *  # noqa: F403
 from posteriors.parallel import cluster
 from posteriors.prediction import Predictive
+from posteriors.revision import *  # noqa: F403
 from posteriors.simulators import *  # noqa: F403
 
 __all__ = [
