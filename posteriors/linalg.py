@@ -72,3 +72,22 @@ def invariant_distribution(transition: Array) -> Array:
     for state in range(1, len(moves)):
         shares[state] = (shares[:state] * moves[:state, state]).sum(axis=0)
     return (shares / shares.sum(axis=0)).T
+
+
+def robust_fit(table: Array) -> tuple[Array, float]:
+    """Rough coefficients and scale for rows [X y] that ignore outliers, by reweighting.
+
+    The scale is nearly zero if half of the rows can be fitted exactly.
+    """
+    weighted, spread = table, np.inf
+    for _ in range(20):
+        root = upper_root(weighted)
+        coef = least_squares(root[:-1, :-1], root[:-1, -1])
+        distances = np.abs(residuals_of(table, coef))
+        # As many residuals as there are terms can be made zero, so they do not count.
+        middle = min((len(table) + len(coef)) // 2, len(table) - 1)
+        before, spread = spread, 1.48 * float(np.partition(distances, middle)[middle])
+        if not 1e-12 * distances.max() < spread < 0.95 * before:
+            break
+        weighted = table / np.hypot(1, distances / (2 * spread))[:, None]
+    return coef, spread

@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from decision.cli.expressions import check, evaluate, variables_in
-from decision.cli.options import table_options
+from decision.cli.options import scheduler_option, table_options
 from decision.cli.syntax import Node, parse
 from posteriors import CompleteModel, InputError, priors
 from posteriors.errors import match_name
@@ -91,7 +91,7 @@ def model_options(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(fitted=fitted, **options)
 
     counts: dict[str, Any] = {"type": click.IntRange(1), "show_default": True, "metavar": "N"}
-    decorators = [
+    decorators: list[Callable[..., Any]] = [
         click.argument("data", type=click.Path(dir_okay=False, path_type=Path)),
         click.argument("formula"),
         *(click.option(f"--{name}", metavar="SPEC", **how) for name, how in _OPTIONS.items()),
@@ -103,6 +103,7 @@ def model_options(function: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--draws", default=2500, help="Draws in each chain.", **counts),
         click.option("--chains", default=4, help="The number of chains.", **counts),
         click.option("--seed", type=click.IntRange(0), metavar="N", help="Makes a run repeatable."),
+        scheduler_option,
         table_options(),
     ]
     return functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)

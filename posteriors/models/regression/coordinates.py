@@ -93,7 +93,7 @@ def standard_transform(model: Regression) -> Transform:
     """The model's parameters, measured from a rough fit in units of its errors."""
     supports, sigma = model.supports(), model.scales.sigma or 1.0
     spread = sigma * np.linalg.inv(full_root(model.covariates.root))
-    supports["coef"] = _Standardised(supports["coef"], model.rough_coef, spread)
+    supports["coef"] = _Standardised(supports["coef"], model.rough.coef, spread)
     for name in supports.keys() & {model.errors.scale, *model.errors.lengths}:
         own, identity = supports[name], np.eye(supports[name].size)
         logged = isinstance(own, Real) and np.isfinite(own.lower).all()

@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 
 def starts(model: Regression, rng: np.random.Generator) -> list[Parameters]:
     """Points near a rough fit: one, or several where the errors may have several modes."""
-    table, block, sigma = model.rough_table, model.prior.coef, model.scales.sigma or 1.0
-    coef = model.rough_coef
-    if isinstance(block, NormalCoefficients) and not model.errors.robust:
+    table, block, sigma = model.rough.table, model.prior.coef, model.scales.sigma or 1.0
+    coef = model.rough.coef
+    if isinstance(block, NormalCoefficients) and not model.observed.has_units:
+        # Least squares on stand-ins can be wild where a tight prior or few rows should hold it.
         coef = block.draw(CrossProducts.of(table / sigma), coef, sigma, rng)
     shared = {"coef": block.start(coef), model.errors.scale: np.array(sigma)}
     shared |= model.observed.start(model.data)

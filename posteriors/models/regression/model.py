@@ -12,12 +12,10 @@ from posteriors.accuracy import Estimate
 from posteriors.arrays import Array, Seed
 from posteriors.complete import CompleteModel, Parameters, PriorKind
 from posteriors.errors import InputError
-from posteriors.linalg import least_squares, upper_root
 from posteriors.models.design import FormulaDesign, MatrixDesign, Missing, Table
 from posteriors.models.design.base import RESPONSE_OPTIONAL, require_time_order, rows_to_keep
 from posteriors.models.regression import sampling
 from posteriors.models.regression.coefficients import resolve_whole_prior
-from posteriors.models.regression.coefficients.smoothness import smooth_scales
 from posteriors.models.regression.errors import Errors, IndependentErrors, NormalErrors
 from posteriors.models.regression.fit import RegressionFit
 from posteriors.models.regression.likelihood import Likelihood
@@ -25,17 +23,12 @@ from posteriors.models.regression.linear import LinearPosterior
 from posteriors.models.regression.observed import Bracketed, Exact, Observed, Ordinal
 from posteriors.models.regression.prior import (
     Scales,
-    describe_covariates,
-    outcome_scales,
-    robust_fit,
 )
 from posteriors.models.regression.propriety import require_posterior
+from posteriors.models.regression.rough import RoughFit, fit_roughly
 from posteriors.priors import CoefficientPrior, Covariates, NormalCoefficients, ScaledChiSquare
 from posteriors.simulators.target import as_batch
 from posteriors.supports import Real, Support
-
-# A probit's default prior lets any combination of columns move the latent outcome by this much.
-_PROBIT_REACH = 2.5
 
 
 class Regression(CompleteModel):
@@ -162,42 +155,19 @@ class Regression(CompleteModel):
         return Likelihood(self.x, *self.observed.bounds(self.data), self.errors)
 
     @cached_property
-    def rough_table(self) -> Array:
-        """Rows [X y], with a rough value where the outcome is not known."""
-        if self.likelihood.exact.all():
-            return self.likelihood.known
-        return np.column_stack([self.x, self.observed.rough_outcome(self.data)])
+    def rough(self) -> RoughFit:
+        """A quick look at the rows, for default priors and starting values."""
+        return fit_roughly(self.design, self.likelihood, self.observed, self.data)
 
-    @cached_property
-    def _root(self) -> Array:
-        return self.likelihood.root if self.likelihood.exact.all() else upper_root(self.rough_table)
-
-    @cached_property
-    def rough_coef(self) -> Array:
-        """Coefficients fitted to those rows, ignoring outliers if the errors expect them."""
-        if self.errors.robust:
-            return robust_fit(self.rough_table)[0]
-        return least_squares(self._root[:-1, :-1], self._root[:-1, -1])
-
-    @cached_property
+    @property
     def covariates(self) -> Covariates:
         """What priors may know about the rows."""
-        return describe_covariates(self.terms, self.x, self._root[:-1, :-1])
+        return self.rough.covariates
 
-    @cached_property
+    @property
     def scales(self) -> Scales:
-        """The outcome's centre and spreads, which set the default priors and starting values."""
-        if not self.observed.has_units:
-            return Scales(0.0, _PROBIT_REACH, None)
-        y = self.observed.rough_outcome(self.data)
-        scales = outcome_scales(y, self.covariates, self._root[-1, -1] ** 2)
-        if self.design.curves:
-            scales = smooth_scales(y, self.design.curves, self.covariates, self._root)
-        if self.errors.robust and self.likelihood.exact.sum() > 2 * len(self.terms):
-            spread = robust_fit(self.likelihood.known)[1]
-            if 1e-10 * scales.reach < spread < (scales.sigma or 0):
-                return replace(scales, sigma=spread)
-        return scales
+        """The outcome's centre and spreads."""
+        return self.rough.scales
 
     @property
     def is_linear(self) -> bool:
@@ -209,7 +179,7 @@ class Regression(CompleteModel):
         """The posterior in closed form, which the normal linear model has."""
         coef, precision = self.prior.coef, self.prior.precision
         if self.is_linear and isinstance(coef, NormalCoefficients) and precision is not None:
-            return LinearPosterior(self._root, len(self.x), coef, precision)
+            return LinearPosterior(self.likelihood.root, len(self.x), coef, precision)
         return None
 
     def _require_posterior(self) -> None:
@@ -285,7 +255,9 @@ class Regression(CompleteModel):
         if self.exact_posterior is not None:
             return self.exact_posterior.log_marginal_likelihood()
         if self.is_linear and self.prior.precision is not None:
-            return self.prior.coef.exact_log_evidence(self._root, len(self.x), self.prior.precision)
+            return self.prior.coef.exact_log_evidence(
+                self.likelihood.root, len(self.x), self.prior.precision
+            )
         return None
 
     def transition(self, point: Parameters, rng: np.random.Generator) -> Parameters:

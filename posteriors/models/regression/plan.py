@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,7 +18,6 @@ from posteriors.models.regression.coordinates import standard_transform
 from posteriors.models.regression.errors import StateErrors
 from posteriors.models.regression.errors.labels import Order, Pivot
 from posteriors.models.regression.tuning import tune
-from posteriors.simulators.chains import MOST_COORDINATES
 from posteriors.simulators.maps import Component
 from posteriors.simulators.modes import find_basins
 from posteriors.simulators.proposals import Proposal
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from posteriors.models.regression.model import Regression
 
 _PILOT_SWEEPS = 16
-_MOST_JUMPS = 40
-_USELESS = 400  # independence steps for each effective draw
+_MOST_JUMPS, _MANY_ROWS = 40, 5000
+_MOST_COORDINATES = 300  # the search for a mode takes their square in evaluations
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,8 @@ class Plan:
     @property
     def jumps(self) -> int:
         """The independence steps for each draw that is kept."""
-        return round(min(self.steps, _MOST_JUMPS)) if self.proposal else 0
+        share = 0.5 if len(self.model.x) > _MANY_ROWS else 1.0  # where steps are dear, thin less
+        return max(round(min(share * self.steps, _MOST_JUMPS)), 1) if self.proposal else 0
 
     @property
     def between(self) -> int:
@@ -66,14 +67,18 @@ class Plan:
         return math.ceil(np.clip(8000 / self.steps, 100, 2500) / self.jumps) if self.proposal else 1
 
 
-def prepare(model: Regression, draws: int, rng: np.random.Generator) -> Plan:
-    """A plan for so many draws."""
+def prepare(
+    model: Regression, draws: int, rng: np.random.Generator, starts: Sequence[Parameters] = ()
+) -> Plan:
+    """A plan for so many draws, found from these `starts` or else from a rough fit."""
     mixture, model = isinstance(model.errors, StateErrors), _in_order(model, None)
     count = _PILOT_SWEEPS if mixture else 1
-    points = [gibbs.sweeps(model, point, count, rng)[-1] for point in gibbs.starts(model, rng)]
+    points = [
+        gibbs.sweeps(model, point, count, rng)[-1] for point in starts or gibbs.starts(model, rng)
+    ]
     plan = Plan(model, standard_transform(model), points)
     block = model.prior.coef
-    if not (block.has_density and block.near_normal) or plan.transform.size > MOST_COORDINATES:
+    if not (block.has_density and block.near_normal) or plan.transform.size > _MOST_COORDINATES:
         return plan
     try:
         with np.errstate(all="ignore"):
@@ -108,7 +113,7 @@ def improve(
     assert plan.proposal is not None
     with np.errstate(all="ignore"):
         tuned = tune(plan.target, plan.proposal, draws, rng, visited, enough)
-    if tuned is None or tuned.steps > _USELESS:
+    if tuned is None:
         return replace(plan, proposal=None, steps=math.inf)
     batch = plan.transform.constrain(tuned.points)[0]
     starts: list[Parameters] = [take(batch, row) for row in range(len(tuned.points))]

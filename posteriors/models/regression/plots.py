@@ -92,4 +92,4 @@ def _limits(model: Regression) -> list[Any]:
 def _outcomes(model: Regression) -> Array:
     if isinstance(model.observed, Categories):
         return model.observed.values[model.data]
-    return model.rough_table[:, -1] if isinstance(model.observed, Bracketed) else model.data
+    return model.rough.table[:, -1] if isinstance(model.observed, Bracketed) else model.data

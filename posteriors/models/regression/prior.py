@@ -159,22 +159,3 @@ def outcome_scales(y: Array, covariates: Covariates, squares: float) -> Scales:
     spare = len(y) - len(covariates.terms)
     sigma = max(math.sqrt(squares / spare), 1e-10 * spread) if spare > 0 else spread
     return Scales(centre, 10 * spread, sigma)
-
-
-def robust_fit(table: Array) -> tuple[Array, float]:
-    """Rough coefficients and scale for rows [X y] that ignore outliers, by reweighting.
-
-    The scale is nearly zero if half of the rows can be fitted exactly.
-    """
-    weighted, spread = table, math.inf
-    for _ in range(20):
-        root = upper_root(weighted)
-        coef = least_squares(root[:-1, :-1], root[:-1, -1])
-        distances = np.abs(residuals_of(table, coef))
-        # As many residuals as there are terms can be made zero, so they do not count.
-        middle = min((len(table) + len(coef)) // 2, len(table) - 1)
-        before, spread = spread, 1.48 * float(np.partition(distances, middle)[middle])
-        if not 1e-12 * distances.max() < spread < 0.95 * before:
-            break
-        weighted = table / np.hypot(1, distances / (2 * spread))[:, None]
-    return coef, spread

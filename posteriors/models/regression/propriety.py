@@ -4,10 +4,10 @@ import numpy as np
 
 from posteriors.arrays import Array
 from posteriors.errors import InputError
-from posteriors.linalg import column_lengths, least_squares, null_space, upper_root
+from posteriors.linalg import column_lengths, least_squares, null_space, robust_fit, upper_root
 from posteriors.models.regression.errors import Errors, NormalErrors, StateErrors, StudentT
 from posteriors.models.regression.likelihood import Likelihood
-from posteriors.models.regression.prior import RegressionPrior, robust_fit
+from posteriors.models.regression.prior import RegressionPrior
 from posteriors.priors import Covariates
 
 _USE_PROPER = "use a proper prior, such as the default"

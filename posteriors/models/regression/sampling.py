@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from posteriors.accuracy import Sampling
+from posteriors.arrays import Array
 from posteriors.complete import Parameters
 from posteriors.draws import Draws
 from posteriors.errors import InputError
@@ -27,7 +28,7 @@ from posteriors.models.regression.fit import RegressionFit
 from posteriors.models.regression.plan import Plan, improve, prepare, resume
 from posteriors.parallel import Progress, run_seeded
 from posteriors.priors.blocks import LinearChain
-from posteriors.simulators.chains import require_counts
+from posteriors.simulators.chains import mixing_doubts, require_counts
 from posteriors.simulators.proposals import Proposal
 from posteriors.simulators.target import Target, as_batch, take
 from posteriors.simulators.walkers import Walkers
@@ -39,6 +40,10 @@ if TYPE_CHECKING:
 _WARM_UP_SWEEPS = 300
 _WORTH_THREADS = 2e8  # rows times evaluations
 _ATTEMPTS, _POOR_RNE = 3, 0.1
+_UNMIXED = (
+    "The chains have not explored the posterior. Take many more draws, or use a tighter prior or "
+    "fewer states or terms."
+)
 
 
 def sample(
@@ -53,7 +58,7 @@ def sample(
     require_counts(draws=draws, chains=chains)
     size = Transform(model.supports()).size
     require_memory(8.0 * draws * chains * size, f"{draws * chains:,} draws", "ask for fewer")
-    plan = None
+    plan, mixed = None, True
     if model.exact_posterior is not None:
         batch = _exact(model, draws * chains, rng)
     elif chain := _linear_chain(model):
@@ -65,11 +70,14 @@ def sample(
             raise InputError("start must be a fit of the same model and terms to other rows")
         else:
             plan = resume(model, start.plan, draws * chains, rng)
-        batch, plan = _run(plan, draws, chains, rng, n_jobs)
+        batch, plan, mixed = _run_until_mixed(plan, draws, chains, rng, n_jobs)
         if isinstance(model.errors, StateErrors):
             model = model.with_errors(model.errors.ordered_for(batch))
         batch = model.report(batch)
-    return RegressionFit(model, _draws(model, batch, chains, rng), int(rng.integers(2**63)), plan)
+    made = _draws(model, batch, chains, rng)
+    if not mixed and mixing_doubts(made):
+        made = made.noting(doubts=[_UNMIXED])
+    return RegressionFit(model, made, int(rng.integers(2**63)), plan)
 
 
 def transition(model: Regression, point: Parameters, rng: np.random.Generator) -> Parameters:
@@ -89,32 +97,45 @@ def _layout(model: Regression) -> dict[str, tuple[int, ...]]:
     return {name: support.shape for name, support in model.supports().items()}
 
 
-def _run(
-    plan: Plan,
-    draws: int,
-    chains: int,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-) -> tuple[Parameters, Plan]:
-    """Run the chains. If they stick where the proposal is thin, that run becomes more warm-up."""
+def _run_until_mixed(
+    plan: Plan, draws: int, chains: int, rng: np.random.Generator, n_jobs: int | None
+) -> tuple[Parameters, Plan, bool]:
+    """The draws, the plan behind them and whether they mixed. A poor run becomes more warm-up."""
     for attempt in range(1, _ATTEMPTS + 1):
-        rows = len(plan.model.x)
-        large = rows > 1000 and rows * draws * chains * (plan.jumps or 20) > _WORTH_THREADS
-        with Progress(draws * chains) as progress:
-            job = partial(_chain, plan, draws, progress)
-            runs = run_seeded(job, chains, rng, n_jobs or (None if large else 1), progress)
-        batch = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
-        if attempt == _ATTEMPTS or plan.proposal is None or plan.steps < 1.5 or draws < 100:
+        batch = _run(plan, draws, chains, rng, n_jobs)
+        if plan.steps < 1.5 or draws < 100 or not plan.model.prior.coef.has_density:
+            return batch, plan, True
+        free = plan.transform.unconstrain(batch)
+        if _efficiency(free, Sampling(chains, draws)) > _POOR_RNE:
+            return batch, plan, True
+        if attempt == _ATTEMPTS:
             break
-        free, layout = plan.transform.unconstrain(batch), Sampling(chains, draws)
-        rne = min(
-            column.var() / (layout.size * layout.nse(column) ** 2) for column in free.T.copy()
-        )
-        if rne > _POOR_RNE:
+        if plan.proposal is None:
+            ends = [take(batch, row) for row in range(draws - 1, draws * chains, draws)]
+            better = prepare(plan.model, draws * chains, rng, ends[:4])
+        else:
+            better = improve(plan, draws * chains, rng, free)
+            better = replace(better, steps=max(better.steps, 1.5 * plan.steps))
+        if better.proposal is None:
             break
-        better = improve(plan, draws * chains, rng, free)
-        plan = replace(better, steps=max(better.steps, 1.5 * plan.steps))
-    return batch, plan
+        plan = better
+    return batch, plan, False
+
+
+def _efficiency(free: Array, layout: Sampling) -> float:
+    """The effective draws for each draw, in the slowest coordinate."""
+    return min(x.var() / (layout.size * layout.nse(x) ** 2 or np.inf) for x in free.T.copy())
+
+
+def _run(
+    plan: Plan, draws: int, chains: int, rng: np.random.Generator, n_jobs: int | None
+) -> Parameters:
+    rows = len(plan.model.x)
+    large = rows > 1000 and rows * draws * chains * (plan.jumps or 20) > _WORTH_THREADS
+    with Progress(draws * chains) as progress:
+        job = partial(_chain, plan, draws, progress)
+        runs = run_seeded(job, chains, rng, n_jobs or (None if large else 1), progress)
+    return {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
 
 
 def _linear_chain(model: Regression) -> LinearChain | None:

@@ -15,6 +15,7 @@ from posteriors.simulators.proposals import Proposal
 from posteriors.simulators.target import Target
 
 _MOST_ROUNDS, _MOST_COMPONENTS, _FITTED_ROWS = 20, 12, 5000
+_USELESS = 400  # independence steps for each effective draw
 
 
 class Tuned(NamedTuple):
@@ -36,7 +37,7 @@ def tune(
     """Improve a proposal for as long as that pays, for a run of so many `draws`.
 
     `visited` are points from an earlier run, and `enough` steps for an effective draw need no
-    improving. Gives None if no candidate is possible.
+    improving. Gives None if the proposal stays useless.
     """
     size = target.transform.size
     pool: list[tuple[Array, Array]] = []
@@ -59,6 +60,8 @@ def tune(
         steps, spent = max(recent[-2:] if done > 1 or known else recent[-1:]), spent + len(points)
         if steps < enough or done + 2 > 4 * math.log2(steps) or spent > (draws + 1000) * steps:
             break
+    if min(recent[1:][-3:]) > _USELESS:
+        return None
     return Tuned(proposal, steps, rng.choice(points, 64, p=weights / weights.sum()))
 
 

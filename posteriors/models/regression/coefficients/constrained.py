@@ -36,7 +36,7 @@ _PILOT, _PILOT_ROUNDS, _SETTLING, _MASS_DRAWS = 200, 5, 40, 50_000
 def constrain(stated: Constrained, base: NormalCoefficients, model: Regression) -> Confined:
     """The block for this model, if the constraints can all hold."""
     walls, sigma = read_walls(stated, model), model.scales.sigma or 1.0
-    root, size = upper_root(model.rough_table), len(model.x)
+    root, size = upper_root(model.rough.table), len(model.x)
     walls.inside(base.mean, sigma * math.sqrt(size) * np.linalg.inv(full_root(root[:-1, :-1])))
     if model.scales.sigma is not None:
         sigma = _corner(base, walls, root, size * sigma**2, size, sigma)[1]

@@ -11,7 +11,7 @@ from scipy.special import log_ndtr
 from posteriors.arrays import Array
 from posteriors.complete import Parameters
 from posteriors.errors import InputError
-from posteriors.linalg import residuals_of
+from posteriors.linalg import residuals_of, upper_root
 from posteriors.models.regression.errors.base import (
     Errors,
     Memory,
@@ -73,6 +73,13 @@ class Autoregressive(Errors):
     def describe_prior(self) -> tuple[str, ...]:
         means = f"{self.mean:g}" + (", then 0" if self.mean and self.p > 1 else "")
         return (f"partial autocorrelations: normal in (-1, 1), mean {means}, sd {self.sd:g}",)
+
+    def rough_fit(self, table: Array, coef: Array, sigma: float) -> tuple[Array, float]:
+        """The shocks to a persistent series are far smaller than its residuals."""
+        if len(table) <= 4 * self.p:
+            return coef, sigma
+        lags = np.lib.stride_tricks.sliding_window_view(residuals_of(table, coef), self.p + 1)
+        return coef, upper_root(lags)[-1, -1] / math.sqrt(len(lags) - self.p)
 
     def starts(self, residuals: Array, sigma: float, rng: np.random.Generator) -> list[Parameters]:
         first = residuals[1:] @ residuals[:-1] / (residuals @ residuals + sigma**2)

@@ -30,13 +30,10 @@ class Errors(ABC):
         The variables that the draws show.
     lengths
         The other parameters that have the outcome's units.
-    robust
-        Outliers are expected, so they should not set the default priors.
     """
 
     scale: ClassVar[str] = "sigma"
     lengths: ClassVar[tuple[str, ...]] = ()
-    robust: ClassVar[bool] = False
 
     @property
     def reported(self) -> tuple[str, ...]:
@@ -53,6 +50,10 @@ class Errors(ABC):
     def describe_prior(self) -> tuple[str, ...]:
         """A statement for each part of the prior."""
         return ()
+
+    def rough_fit(self, table: Array, coef: Array, sigma: float) -> tuple[Array, float]:
+        """Improve on least squares for rows [X y], where it would mislead the default priors."""
+        return coef, sigma
 
     def starts(self, residuals: Array, sigma: float, rng: np.random.Generator) -> list[Parameters]:
         """Values to start from; several if the posterior may have several modes."""

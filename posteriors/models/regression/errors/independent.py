@@ -9,7 +9,7 @@ from scipy.special import stdtr, stdtrit
 from posteriors.arrays import Array
 from posteriors.complete import Parameters
 from posteriors.errors import InputError
-from posteriors.linalg import residuals_of
+from posteriors.linalg import residuals_of, robust_fit
 from posteriors.models.regression.errors.base import (
     IndependentErrors,
     Memory,
@@ -85,8 +85,6 @@ class StudentT(IndependentErrors):
     mean_df: float = 20.0
     min_df: float = 2.0
 
-    robust = True
-
     def __post_init__(self) -> None:
         require_positive(df=1 if self.df is None else self.df, mean_df=self.mean_df)
         if not 0 <= self.min_df < self.mean_df:
@@ -104,6 +102,9 @@ class StudentT(IndependentErrors):
     def describe_prior(self) -> tuple[str, ...]:
         text = f"df: exponential above {self.min_df:g}, with mean {self.mean_df:g}"
         return () if self.df else (text,)
+
+    def rough_fit(self, table: Array, coef: Array, sigma: float) -> tuple[Array, float]:
+        return robust_fit(table)
 
     def starts(self, residuals: Array, sigma: float, rng: np.random.Generator) -> list[Parameters]:
         return [{"df": np.array(self.min_df + min(self._mean_excess, 4.0))}]

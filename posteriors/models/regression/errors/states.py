@@ -10,7 +10,7 @@ import numpy as np
 from posteriors.arrays import Array
 from posteriors.complete import Parameters
 from posteriors.errors import InputError
-from posteriors.linalg import residuals_of
+from posteriors.linalg import residuals_of, robust_fit
 from posteriors.models.regression.errors.base import (
     Errors,
     Memory,
@@ -63,7 +63,6 @@ class StateErrors(Errors):
 
     scale = "common_sd"
     lengths = ("state_mean", "state_sd", "common_mean")
-    robust = True
     chances: ClassVar[str]  # the parameter that governs which state occurs
 
     def __post_init__(self) -> None:
@@ -112,6 +111,9 @@ class StateErrors(Errors):
             f"each state's mean: normal with mean 0 and sd {self.mean_sd:g} / sqrt(h)",
             f"each state's precision h h[j]: {self.nu:g} h[j] ~ chi2({self.nu:g})",
         )
+
+    def rough_fit(self, table: Array, coef: Array, sigma: float) -> tuple[Array, float]:
+        return robust_fit(table)
 
     def starts(self, residuals: Array, sigma: float, rng: np.random.Generator) -> list[Parameters]:
         """States that differ in spread, states that differ in level, and two at random."""
@@ -186,6 +188,8 @@ class StateErrors(Errors):
                 " Some overlap in that, so their own figures blend; predictions are unaffected, "
                 "and fewer states may do."
             )
+        if np.median(batch["state_sd"].min(axis=1) / batch["sigma"]) < 0.03:
+            note += " One is very narrow: check whether many outcomes are tied or rounded."
         return (note,)
 
     def filter(

@@ -110,6 +110,9 @@ class Binary(Categories):
         plain = _word(self.levels[1]) in ("1", *(yes for _, yes in YES_NO))
         return () if plain else (f"The outcome 1 means that {response} is {self.levels[1]!r}.",)
 
+    def __repr__(self) -> str:
+        return f"Binary(success={self.levels[1] if self.levels else self.success!r})"
+
 
 def _word(value: Any) -> str:
     number = isinstance(value, int | float | np.number | np.bool_)

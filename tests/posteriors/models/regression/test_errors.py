@@ -128,6 +128,28 @@ def test_states_are_ordered_by_what_tells_them_apart(errors):
         assert np.isfinite(fit.draws.log_prior).all()
 
 
+def test_a_random_walk_does_not_set_the_default_prior():
+    walk = np.random.default_rng(0).normal(0.5, 1, 200).cumsum()
+    fit = Regression("y ~ 1", {"y": walk}, errors=Autoregressive(2)).sample(300, rng=1)
+    assert 0.85 < fit.draws["sigma"].expectation().value < 1.3
+
+
+@pytest.mark.parametrize("errors", [StudentT(), NormalMixture(), Autoregressive()])
+def test_other_units_only_rescale_the_draws(errors):
+    frame = make_frame(100).eval("y = y + 8 * (index % 3 == 0)")
+    one, other = (
+        Regression("y ~ x", rows, errors=errors).sample(200, rng=1).draws["coef[x]"].values
+        for rows in (frame, frame * [1e-5, 1e7])
+    )
+    np.testing.assert_allclose(other / 1e12, one, atol=1e-4)
+
+
+def test_a_state_on_tied_outcomes_is_found_and_named():
+    tied = np.random.default_rng(0).normal(size=300).round()
+    fit = Regression("y ~ 1", {"y": tied}, errors=NormalMixture()).sample(200, rng=1)
+    assert "tied or rounded" in fit.draws.notes[-1]
+
+
 def test_the_same_seed_gives_the_same_draws_on_any_workers():
     model = Regression("y ~ x", make_frame(50), errors=StudentT())
     one, two = (model.sample(50, rng=3, n_jobs=n).draws.values for n in (1, 2))

@@ -1,9 +1,11 @@
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from benchmarks.joint_distribution import FRAME, INDEPENDENT, small_model
+from benchmarks.sampler_jobs import JOBS
 from posteriors import (
     Bracketed,
     InputError,
@@ -15,6 +17,17 @@ from posteriors import (
 )
 from posteriors.priors import Flat, Normal
 
+# Means and NSEs of 200,000 draws by benchmarks/peers/gibbs.R, with MCMCpack 1.7.1.
+MCMCPACK = {
+    "mroz-probit": (
+        [0.26591, 0.13208, 0.12402, -0.053126, -0.87415, 0.036255, -0.012127, -0.0018948],
+        [0.0019, 0.0001, 7.4e-05, 3.5e-05, 0.00052, 0.00017, 1.9e-05, 2.3e-06],
+    ),
+    "mroz-tobit": (
+        [0.95004, 0.081785, 0.13282, -0.054673, -0.90106, -0.015708, -0.0089736, -0.0018895],
+        [0.0012, 6.2e-05, 5.5e-05, 2.2e-05, 0.0004, 0.00011, 1.4e-05, 1.5e-06],
+    ),
+}
 SEPARATED = {"x": [-2, -1, 1, 2], "y": [0, 0, 1, 1]}
 
 
@@ -136,3 +149,19 @@ def test_a_probit_predictive_is_the_mean_of_phi():
     fit = Probit("sign ~ x", FRAME).sample(200, rng=1)
     expected = stats.norm.cdf(fit.draws["coef"].values @ [1, 0.5]).mean()
     assert fit.predictive({"x": 0.5}).expectation().value == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["mroz-probit", "mroz-tobit"])
+def test_agreement_with_mcmcpack(shared, name):
+    job, (mean, nse) = JOBS[name], MCMCPACK[name]
+    ours = job.model(*job.data()).sample(rng=1).draws["coef"].expectation()
+    assert np.all(abs(ours.value - mean) < 4 * np.hypot(ours.nse, nse))
+
+
+def test_the_fitted_curve_is_the_predictive_mean():
+    fit = Probit("sign ~ x", FRAME).sample(1000, rng=1)
+    figure = fit.plot_fit("x")
+    x, curve = figure.axes[0].lines[0].get_data()
+    plt.close(figure)
+    expected = fit.predictive({"x": x[-1]}).expectation().value
+    assert abs(curve[-1] - expected) < 4 * 0.5 / 4000**0.5
