@@ -18,6 +18,8 @@ from posteriors.errors import listing
 
 AnyFit = TypeVar("AnyFit", bound=Fit)
 
+ON_EDGE = "on the edge of its range, so no standard error"
+
 
 @dataclass(frozen=True, eq=False)
 class Classical:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.base.model import GenericLikelihoodModel
 
-from decision.comparison.estimate import Classical
+from decision.comparison.estimate import ON_EDGE, Classical
 from posteriors import CompleteModel, Fit, InputError
 from posteriors.arrays import Array
 from posteriors.complete import Parameters
@@ -17,7 +17,6 @@ from posteriors.supports import Transform, Whole
 METHOD = "maximum likelihood"
 NOT_CONVERGED = "did not converge"
 NO_MAXIMUM = "does not exist: the likelihood has no peak in it"
-ON_EDGE = "on the edge of its range, so no standard error"
 
 _MOST_PARAMETERS = 150
 _CANDIDATES = 64  # draws among which to look for a start

@@ -1,6 +1,16 @@
 """Ready-made models."""
 
 from posteriors import priors
+from posteriors.models.conjugate import (
+    BetaBinomial,
+    ConjugateFit,
+    DiscretePrior,
+    GammaExponential,
+    GammaPoisson,
+    NormalGamma,
+    NormalMean,
+    UniformPareto,
+)
 from posteriors.models.hierarchical import Hierarchical, HierarchicalFit
 from posteriors.models.regression import (
     Autoregressive,
@@ -24,17 +34,24 @@ from posteriors.models.systems import SUR, SURFit
 __all__ = [
     "SUR",
     "Autoregressive",
+    "BetaBinomial",
     "Binary",
     "Bracketed",
     "Censored",
+    "ConjugateFit",
+    "DiscretePrior",
     "FiniteStates",
     "FiniteStatesFit",
     "Forecast",
+    "GammaExponential",
+    "GammaPoisson",
     "Hierarchical",
     "HierarchicalFit",
     "MarkovChain",
     "MarkovChainFit",
     "MarkovMixture",
+    "NormalGamma",
+    "NormalMean",
     "NormalMixture",
     "OrderedProbit",
     "Ordinal",
@@ -44,5 +61,6 @@ __all__ = [
     "SURFit",
     "StudentT",
     "Tobit",
+    "UniformPareto",
     "priors",
 ]

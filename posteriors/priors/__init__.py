@@ -9,11 +9,13 @@ from posteriors.priors.blocks import (
 )
 from posteriors.priors.coefficients import Flat, Normal, Zellner
 from posteriors.priors.dirichlet import Dirichlet
+from posteriors.priors.families import Beta, Gamma, Jeffreys, Pareto
 from posteriors.priors.layered import Constrained, Selection
 from posteriors.priors.precision import ScaledChiSquare
 from posteriors.priors.spreads import HalfT, Wishart
 
 __all__ = [
+    "Beta",
     "CoefficientPrior",
     "Coefficients",
     "Constrained",
@@ -21,9 +23,12 @@ __all__ = [
     "CrossProducts",
     "Dirichlet",
     "Flat",
+    "Gamma",
     "HalfT",
+    "Jeffreys",
     "Normal",
     "NormalCoefficients",
+    "Pareto",
     "ScaledChiSquare",
     "Selection",
     "Wishart",
