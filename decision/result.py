@@ -18,6 +18,7 @@ from posteriors import Estimate, InputError
 from posteriors.accuracy.sampling import NOTHING_VARIES, Unmixed
 from posteriors.arrays import Array
 from posteriors.draws.variable import Axes
+from posteriors.formats.files import PathLike
 
 _TABLE_ROWS = 50
 
@@ -193,6 +194,18 @@ class Decision:
         from decision.plots import plot_decision
 
         return plot_decision(self)
+
+    def report(
+        self, path: PathLike, *, title: str | None = None, classical: Any = None, **record: Any
+    ) -> None:
+        """Write one self-contained HTML page for someone who will not read code.
+
+        `classical` is the estimate for `plug_in`. Other keywords, such as ``data=``, ``prior=``
+        and ``seed=``, join the record of how to repeat the work.
+        """
+        from decision.report.decisions import decision_report
+
+        decision_report(self, title, classical, record).save(path)
 
     def __repr__(self) -> str:
         return display.as_text(self)

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from case_studies.class_size.setting import FORMULA, SLOPE, Setting
-from decision import Decision, Section, compare
+from decision import Decision, Section, classical_fit, compare, plug_in
 from posteriors import RegressionFit
 
 
@@ -69,6 +69,31 @@ def threshold_section(setting: Setting) -> Section:
     heading = "When only a target counts"
     figure = _curve(decide(setting.fits["original"]), heading, ratio)
     return Section("threshold", heading, text, table, figure)
+
+
+def classical_section(setting: Setting, best: Decision) -> Section:
+    """What taking the least-squares estimates for the truth would cost, under each loss."""
+    fit, district = setting.fits["original"], setting.median_district
+    classical = classical_fit(fit)
+    bonus = setting.threshold_action(fit, district)
+    found = {
+        "every point": (plug_in(best, classical), setting.point_value),
+        "a target": (
+            plug_in(bonus, lambda a: classical.predictive(district.assign(stratio=a))),
+            setting.bonus,
+        ),
+    }
+    rows = [
+        (each.bayes.action, each.bayes.nse, each.action, d * each.cost.value, d * each.cost.nse)
+        for each, d in found.values()
+    ]
+    columns = ["bayes", "bayes_nse", "plug_in", "cost", "cost_nse"]
+    text = (
+        "The plug-in ratio takes the least-squares estimates for the truth. Its cost is the extra "
+        "expected loss, in dollars for each student."
+    )
+    table = pd.DataFrame(rows, pd.Index(found, name="what counts"), columns)
+    return Section("classical", "The classical answer", text, table)
 
 
 def _by_prior(

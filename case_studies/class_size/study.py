@@ -1,6 +1,11 @@
 """From the districts to a recommendation."""
 
-from case_studies.class_size.actions import average_score_section, model_section, threshold_section
+from case_studies.class_size.actions import (
+    average_score_section,
+    classical_section,
+    model_section,
+    threshold_section,
+)
 from case_studies.class_size.districts import districts_section
 from case_studies.class_size.setting import SLOPE, Setting
 from decision import Decision, Report
@@ -14,6 +19,7 @@ def class_size_report(setting: Setting, source: str) -> Report:
         model_section(setting),
         average_score_section(setting, best),
         threshold_section(setting),
+        classical_section(setting, best),
         districts_section(setting),
     ]
     record = {

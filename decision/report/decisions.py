@@ -123,7 +123,10 @@ def _classical(decision: Decision, estimate: Any) -> tuple[str, Any]:
         return f"{text} That {cost}", naive.table.head(_MOST_ROWS)
     if naive.cost.value <= 1e-9 * abs(decision.risk):
         return f"{text} Here it does as well as the recommendation.", None
-    return f"{text} It would choose {_shown(decision, naive.action, decision.nse)}, which {cost}", None
+    return (
+        f"{text} It would choose {_shown(decision, naive.action, decision.nse)}, which {cost}",
+        None,
+    )
 
 
 def _sensitivity(decision: Decision) -> tuple[str, None]:

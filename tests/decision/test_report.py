@@ -25,7 +25,7 @@ def test_page_has_the_answer_the_short_cut_and_the_record(tmp_path):
     loss = LinLin(under=3, over=1)
     order = bayes_action(loss, X)
     page = page_of(order, tmp_path, data="sales.csv", seed=7)
-    assert float(re.search(r"Choose (\d+\.\d+)", page)[1]) == pytest.approx(order.action, abs=0.01)
+    assert f"Choose {order.action:.1f}." in page  # as many digits as an NSE of about 1 supports
     cost = loss(X.mean(), X).mean() - order.risk
     assert float(re.search(r"which costs (\d+\.\d+)", page)[1]) == pytest.approx(cost, abs=0.01)
     low, high = map(float, re.search(r"still lies from (\S+) to (\S+)\.<", page).groups())

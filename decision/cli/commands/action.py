@@ -10,9 +10,10 @@ import click
 from decision import Choices, Integers, Interval, bayes_action
 from decision.actions import Actions
 from decision.cli.losses import state
-from decision.cli.options import draws_options, json_option, plot_option, respelled
+from decision.cli.options import draws_options, json_option, plot_option, report_option, respelled
 from decision.cli.output import echo_json, save_plot
 from posteriors import Draws, read_draws
+from posteriors.errors import listing
 
 _NUMBERS = re.compile(r"[-+.,\s]*[0-9][-+.,\s0-9eE]*")
 
@@ -54,6 +55,7 @@ def _read_choices(ctx: click.Context, param: click.Parameter, text: str | None) 
 @click.option("--exact", is_flag=True, help="The rows are the whole distribution, not a sample.")
 @json_option
 @plot_option
+@report_option
 @draws_options
 def command(
     files: tuple[str, ...],
@@ -66,6 +68,7 @@ def command(
     exact: bool,
     as_json: bool,
     plot: Path | None,
+    report_path: Path | None,
     reading: dict[str, Any],
 ) -> None:
     """Find the action with the least expected loss.
@@ -119,3 +122,11 @@ def command(
         click.echo(respelled(repr(result)))
     if plot:
         save_plot(result.plot(), plot)
+    if report_path:
+        record = {
+            "data": listing(Path(each).name for each in files),
+            "outcome": variable,
+            **reading,
+        }
+        stated_record = {name: value for name, value in record.items() if value}
+        result.report(report_path, seed="none: nothing was simulated here", **stated_record)
