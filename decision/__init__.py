@@ -3,6 +3,7 @@
 from decision.actions import Choices, Integers, Interval
 from decision.api import bayes_action, expected_loss
 from decision.comparison import *  # noqa: F403
+from decision.constrained import *  # noqa: F403
 from decision.information import *  # noqa: F403
 from decision.losses import Absolute, Linex, LinLin, Loss, Quadratic, Threshold, Utility, ZeroOne
 from decision.model_choice import ModelChoice, choose_model

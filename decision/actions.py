@@ -23,6 +23,7 @@ class Actions(ABC):
     low: Array
     high: Array
     continuous = False
+    coupled = False  # a coordinate may be unable to move without the others
 
     @property
     def axes(self) -> Axes | None:
@@ -34,6 +35,10 @@ class Actions(ABC):
         low = np.where(self.low > -np.inf, self.low, np.minimum(2 * self.high - 2, 0))
         high = np.where(self.high < np.inf, self.high, np.maximum(2 * low + 2, 2))
         return (low + high) / 2 if self.continuous else np.floor((low + high) / 2)
+
+    def farthest(self, x: Array, position: int, side: int) -> Array:
+        """For a coupled set, an action near `x` with one coordinate at its least or greatest."""
+        raise NotImplementedError
 
     @abstractmethod
     def over(self, axes: Axes) -> Self:

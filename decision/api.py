@@ -4,6 +4,8 @@ from functools import partial
 from typing import Any
 
 from decision.actions import Actions, only
+from decision.constrained.region import Region
+from decision.constrained.solve import constrain, solve_constrained
 from decision.optimisers import solve
 from decision.posing import check_contracts, pose
 from decision.result import Decision
@@ -17,6 +19,7 @@ def bayes_action(
     outcome: Any,
     actions: Actions | None = None,
     *,
+    constraints: Any = None,
     separate: bool = False,
     start: Any = None,
     quantity: Any = None,
@@ -36,6 +39,9 @@ def bayes_action(
         A model is sampled here.
     actions
         Where the action may lie; anywhere by default.
+    constraints
+        A function of a cvxpy variable in the action's shape, giving a list of convex constraints.
+        The list may hold limits such as ``CVaR(Linear(-1), 0.95) <= 0.02``.
     separate
         The loss function returns one column for each element of the action, and each is a
         decision of its own. The scalar built-in losses on several outcomes do that unasked.
@@ -61,10 +67,19 @@ def bayes_action(
     (8.0, 3.7)
     """
     if isinstance(outcome, CompleteModel) or tolerance is not None or quantity is not None:
-        decide = partial(bayes_action, loss, actions=actions, separate=separate, start=start)
+        decide = partial(
+            bayes_action,
+            loss,
+            actions=actions,
+            constraints=constraints,
+            separate=separate,
+            start=start,
+        )
         return draw_until_settled(decide, outcome, quantity, tolerance, budget, rng)
-    problem = pose(loss, outcome, actions, separate, start, rng)
-    result = Decision(problem, solve(problem))
+    problem = constrain(pose(loss, outcome, actions, separate, start, rng), constraints, separate)
+    constrained = isinstance(problem.actions, Region)
+    result = Decision(problem, [solve_constrained(problem)] if constrained else solve(problem))
+    problem.vet(result.x)
     if problem.loss.plain:  # at the first action tried, the loss may have hidden a fault
         check_contracts(problem, result.x)
     return result
@@ -83,6 +98,7 @@ def expected_loss(
     """
     problem = pose(loss, outcome, only(action), separate, action, rng)
     assert problem.start is not None
+    problem.vet(problem.start)
     sampling, series = problem.series(problem.start)
     sign = -1 if problem.loss.maximised else 1
     if problem.separate:

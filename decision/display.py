@@ -56,6 +56,8 @@ def facts(result: Decision) -> dict[str, str]:
     if not problem.separate:
         name = "Expected utility" if problem.loss.maximised else "Risk"
         shown[name] = format_with_nse(result.risk, result.risk_nse)
+    if result.gap and result.reliable:
+        shown["Optimality gap"] = f"under {result.gap:.2g}, with 95% confidence"
     if not problem.axes.indexes and result.reliable and not isinstance(problem.actions, Choices):
         low, high = result.near_best()
         if low < high:
@@ -139,6 +141,8 @@ def as_dict(result: Decision) -> dict[str, Any]:
         names += ["runner_up", "settled"] + ["table"] * (not problem.separate)
     elif problem.axes.indexes and not problem.separate:
         names.append("cov")
+    if result.gap is not None:
+        names.append("gap")
     record = {name: getattr(result, name) for name in names}
     if not isinstance(problem.actions, Choices) or problem.actions.numeric:
         record["interval"] = result.interval()

@@ -24,7 +24,7 @@ def plot_decision(result: Decision) -> Any:
     with sns.axes_style("whitegrid"), plt.rc_context({"text.parse_math": False}):
         if isinstance(problem.actions, Choices) and not problem.separate:
             figure = _options(result)
-        elif size > _MOST_PANELS or isinstance(problem.actions, Choices):
+        elif size > _MOST_PANELS or problem.actions.coupled or isinstance(problem.actions, Choices):
             figure = _actions(result)
         else:
             figure = _curves(result)

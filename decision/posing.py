@@ -13,6 +13,7 @@ from decision.problem import Problem, spread_rows
 from posteriors import InputError
 from posteriors.arrays import Array, Seed
 from posteriors.draws.variable import Axes
+from posteriors.errors import listing
 
 # A prime, so that an action of some other length cannot broadcast against the rows by chance.
 _TRIAL_ROWS = 61
@@ -69,7 +70,13 @@ def _readings(
         if outcome.axes.indexes and (loss.elementwise or not listed):
             if separate and not loss.elementwise:
                 raise InputError(f"{loss} is one decision about a vector, so drop separate=True")
-            yield _labelled(stated or outcome.axes, [outcome.axes]), loss.elementwise
+            axes = _labelled(stated or outcome.axes, [outcome.axes])
+            if axes.labelled and outcome.axes.labelled and axes is not outcome.axes:
+                raise InputError(
+                    f"the action is labelled {listing(axes.labels())} and the outcome "
+                    f"{listing(outcome.axes.labels())}; give both the same labels"
+                )
+            yield axes, loss.elementwise
         else:
             yield stated or _SCALAR, False
         return

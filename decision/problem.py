@@ -82,6 +82,10 @@ class Problem:
         """The action at these coordinates, as the loss gets it."""
         return self.actions.action(x, self.axes)
 
+    def vet(self, x: Array) -> None:
+        """Refuse an action whose expected loss is known not to exist."""
+        self.loss.vet(self.action(x), self.outcome)
+
     def losses(self, x: Array) -> Losses:
         """The loss of an action, to be evaluated on any rows."""
         losses = self.unfolded(x)
@@ -93,12 +97,13 @@ class Problem:
         """The same on the outcome's own rows, whose weights may differ from action to action."""
         action = self.action(x)
         outcome = self.source.at(action)
+        loss = self.loss.at(action, outcome)
 
         def of(rows: Rows) -> Array:
-            if self.loss.integrates and outcome.predictive:
-                values = self.loss.expected(action, outcome.predictive.conditional(rows))
+            if loss.integrates and outcome.predictive:
+                values = loss.expected(action, outcome.predictive.conditional(rows))
             else:
-                values = self.loss(action, self.loss.argument(outcome, rows))
+                values = loss(action, loss.argument(outcome, rows))
             return self._checked(values, outcome.sampling, rows, self.separate)
 
         return Losses(outcome.sampling, of)

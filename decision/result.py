@@ -35,6 +35,9 @@ class Decision:
         draws for each draw.
     risk, risk_nse
         The expected loss of the action, or its expected utility if a `Utility` was maximised.
+    gap
+        For a constrained action, a 95% bound on how much worse its true risk is than the true
+        optimum; otherwise None.
     method
         How the action was found.
     reliable
@@ -52,6 +55,7 @@ class Decision:
         self.risk = self._each([self.sign * solution.risk.value for solution in solutions])
         self.risk_nse = self._each([solution.risk.nse for solution in solutions])
         self.reliable = all(action.reliable for action in self.actions)
+        self.gap = solutions[0].gap if self.reliable or solutions[0].gap is None else math.inf
         methods = " or ".join(dict.fromkeys(solution.method for solution in solutions))
         self.method = methods + ", integrated given each draw" * problem.integrated
 
@@ -95,6 +99,7 @@ class Decision:
     def regret(self, action: Any) -> Estimate:
         """What taking `action` instead would cost, with an NSE from paired draws."""
         x = self.problem.actions.coordinates(action, self.problem.axes)
+        self.problem.vet(x)
         return Estimate.stack(self.problem.differences(x, self.x), self._each)
 
     def draws_needed(self, nse: float) -> int:
@@ -112,7 +117,7 @@ class Decision:
         """The actions that cost at most `regret` more than the best; by default 1% of its risk.
 
         Gives (low, high), for each part of a vector with the others held at their best, or the
-        list of such options.
+        list of such options. Under constraints, the others make room as they must.
         """
         if regret is not None and not regret >= 0:
             raise InputError(f"regret must be zero or more, got {regret}")

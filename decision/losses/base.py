@@ -49,6 +49,8 @@ class Loss:
     maximised = False  # results show minus the loss
     has_gradient = False
     integrates = False  # `expected` works
+    has_expression = False  # `expression` works
+    programmed = False  # solved as a constrained problem, even with no constraints
     exact_method = ""  # if `minimiser` or `joint_minimiser` works, what it gives
     actions: Actions | None = None  # where to look if the user does not say
     notes: tuple[str, ...] = ()
@@ -76,6 +78,17 @@ class Loss:
     def expected(self, a: Any, given: Conditional) -> Array:
         """The expected loss given each draw."""
         raise NotImplementedError
+
+    def expression(self, a: Any, w: Any) -> Any:
+        """The loss for each row as a cvxpy expression in `a`."""
+        raise NotImplementedError
+
+    def at(self, a: Any, outcome: Outcome) -> Loss:
+        """The same loss with whatever depends on all the draws worked out for this action."""
+        return self
+
+    def vet(self, a: Any, outcome: Outcome) -> None:
+        """Refuse an action whose expected loss is known not to exist, whatever the draws show."""
 
     def minimiser(self, marginal: Marginal) -> Estimate:
         """The Bayes action of an elementwise loss for one outcome."""
@@ -203,6 +216,7 @@ class Sum(Loss):
         self.terms, self.constant = terms, constant
         parts = [loss for _, loss in terms]
         self.plain = any(loss.plain for loss in parts)
+        self.programmed = any(loss.programmed for loss in parts)
         for name in ("elementwise", "convex", "maximised", "has_gradient", "integrates"):
             setattr(self, name, all(getattr(loss, name) for loss in parts))
         if len(parts) == 1:
@@ -240,6 +254,15 @@ class Sum(Loss):
 
     def fitted(self, outcome: Outcome) -> Loss:
         return Sum([(weight, loss.fitted(outcome)) for weight, loss in self.terms], self.constant)
+
+    def at(self, a: Any, outcome: Outcome) -> Loss:
+        if not self.programmed:
+            return self
+        return Sum([(weight, loss.at(a, outcome)) for weight, loss in self.terms], self.constant)
+
+    def vet(self, a: Any, outcome: Outcome) -> None:
+        for _, loss in self.terms:
+            loss.vet(a, outcome)
 
     def element(self, position: int) -> Loss:
         return Sum([(weight, loss.element(position)) for weight, loss in self.terms], self.constant)

@@ -14,6 +14,9 @@ def near_best(problem: Problem, x: Array, limits: Array, steps: Array) -> Array:
 
     A coordinate of a vector moves with the others held still. `steps` are first guesses.
     """
+    if problem.actions.coupled:
+        parts, limit = range(len(x)), float(limits[0])
+        return np.array([[_coupled_end(problem, x, limit, i, s) for s in (-1, 1)] for i in parts])
     lines = [Line.of(problem, position, np.zeros(0)) for position in range(len(x))]
     whole = not problem.actions.continuous
     searches = [
@@ -24,6 +27,13 @@ def near_best(problem: Problem, x: Array, limits: Array, steps: Array) -> Array:
         return np.array(run_together(searches, problem))
     pairs = zip(searches, np.eye(len(x)), strict=True)
     return np.array([run_along(search, problem, x * (1 - axis), axis) for search, axis in pairs])
+
+
+def _coupled_end(problem: Problem, x: Array, limit: float, position: int, side: int) -> float:
+    """Go straight towards the allowed action that takes this coordinate farthest."""
+    move = problem.actions.farthest(x, position, side) - x
+    search = _end(Line(0.0, 1.0, problem.sampling), 0.0, limit, 0.01, whole=False)
+    return float(x[position] + move[position] * run_along(search, problem, x, move))
 
 
 def _ends(line: Line, x: float, limit: float, step: float, whole: bool) -> Search[list[float]]:

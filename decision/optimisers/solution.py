@@ -28,6 +28,8 @@ class Solution:
         The covariance of a vector action's error.
     rate
         The action's NSE falls as the number of draws to this power.
+    gap
+        A 95% bound on how far the action's true risk is above the true optimum, if there is one.
     """
 
     action: Estimate
@@ -36,6 +38,7 @@ class Solution:
     cov: Array | None = None
     contest: Contest | None = None
     rate: float = 1 / 2
+    gap: float | None = None
 
 
 def with_rivals(action: Estimate, rivals: Sequence[tuple[str, Estimate]]) -> Estimate:
