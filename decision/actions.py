@@ -36,6 +36,10 @@ class Actions(ABC):
         high = np.where(self.high < np.inf, self.high, np.maximum(2 * low + 2, 2))
         return (low + high) / 2 if self.continuous else np.floor((low + high) / 2)
 
+    def tidied(self, x: Array) -> Array:
+        """Coordinates that have strayed a little, brought back."""
+        return np.clip(x, self.low, self.high)
+
     def farthest(self, x: Array, position: int, side: int) -> Array:
         """For a coupled set, an action near `x` with one coordinate at its least or greatest."""
         raise NotImplementedError

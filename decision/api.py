@@ -4,8 +4,7 @@ from functools import partial
 from typing import Any
 
 from decision.actions import Actions, only
-from decision.constrained.region import Region
-from decision.constrained.solve import constrain, solve_constrained
+from decision.constrained.solve import constrain
 from decision.optimisers import solve
 from decision.posing import check_contracts, pose
 from decision.result import Decision
@@ -77,8 +76,7 @@ def bayes_action(
         )
         return draw_until_settled(decide, outcome, quantity, tolerance, budget, rng)
     problem = constrain(pose(loss, outcome, actions, separate, start, rng), constraints, separate)
-    constrained = isinstance(problem.actions, Region)
-    result = Decision(problem, [solve_constrained(problem)] if constrained else solve(problem))
+    result = Decision(problem, solve(problem))
     problem.vet(result.x)
     if problem.loss.plain:  # at the first action tried, the loss may have hidden a fault
         check_contracts(problem, result.x)

@@ -260,10 +260,12 @@ def _with_error_of_action(decision: Decision, naive: Decision) -> Estimate:
     errors = np.ravel(naive.nse)
     variances = np.zeros(problem.count)
     if problem.actions.continuous and np.isfinite(errors).all() and errors.any():
-        for move in [errors] if problem.separate else np.diag(errors):
-            ends = np.clip(
-                [naive.x + move, naive.x - move], problem.actions.low, problem.actions.high
-            )
+        moves = errors[None]
+        if not problem.separate:
+            sizes, axes = np.linalg.eigh(np.atleast_2d(naive.cov))
+            moves = (axes * np.sqrt(np.maximum(sizes, 0))).T
+        for move in moves:
+            ends = [problem.actions.tidied(naive.x + each) for each in (move, -move)]
             variances += ((_risks(decision, ends[0]) - _risks(decision, ends[1])) / 2) ** 2
     pairs = zip(gaps, variances, strict=True)
     return _cost(decision, [replace(gap, nse=math.sqrt(gap.nse**2 + more)) for gap, more in pairs])

@@ -59,6 +59,12 @@ class Region(Actions):
         sizes = np.abs(np.append(self.flat.room, self.flat.level))
         self.size = float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
 
+    def for_problem(self, problem: Problem) -> "Region":
+        """The same constraints, with any limits measured on this problem's outcome."""
+        if all(term.problem.outcome is problem.outcome for _, term in self.limits.values()):
+            return self
+        return Region(replace(problem, actions=self.base), self._constraints)
+
     def listed(self, a: Any) -> list[Any]:
         """The user's constraints on a flat cvxpy expression."""
         import cvxpy as cp

@@ -62,8 +62,9 @@ def constrain(problem: Problem, constraints: Any, separate: bool) -> Problem:
 
 def solve_constrained(problem: Problem) -> Solution:
     """Minimise over a `Region` by the most exact method that the loss allows."""
-    region, terms = problem.actions, Term.split(problem)
-    assert isinstance(region, Region)
+    assert isinstance(problem.actions, Region)
+    region = problem.actions.for_problem(problem)
+    terms = Term.split(problem)
     start = _start(problem, terms, region)
     rivals: list[Point] = []
     if not (problem.loss.convex or all(term.payoff or term.has_expression for term in terms)):

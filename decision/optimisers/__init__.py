@@ -1,5 +1,6 @@
 """Minimisers of simulated risk. `solve` picks the best one that the problem allows."""
 
+from decision.constrained.region import Region
 from decision.optimisers.exact import solve_exactly
 from decision.optimisers.listed import solve_listed
 from decision.optimisers.scalar import solve_scalars
@@ -12,6 +13,10 @@ __all__ = ["Solution", "solve"]
 
 def solve(problem: Problem) -> list[Solution]:
     """One solution for each of the problem's decisions."""
+    from decision.constrained.solve import solve_constrained  # which imports this package
+
+    if isinstance(problem.actions, Region):
+        return [solve_constrained(problem)]
     if not problem.actions.continuous:
         return solve_listed(problem)
     if solutions := solve_exactly(problem):

@@ -28,6 +28,7 @@ from posteriors.models.regression import (
     StudentT,
     Tobit,
 )
+from posteriors.models.returns import MultivariateReturns, ReturnsFit
 from posteriors.models.states import FiniteStates, FiniteStatesFit, MarkovChain, MarkovChainFit
 from posteriors.models.systems import SUR, SURFit
 
@@ -50,6 +51,7 @@ __all__ = [
     "MarkovChain",
     "MarkovChainFit",
     "MarkovMixture",
+    "MultivariateReturns",
     "NormalGamma",
     "NormalMean",
     "NormalMixture",
@@ -58,6 +60,7 @@ __all__ = [
     "Probit",
     "Regression",
     "RegressionFit",
+    "ReturnsFit",
     "SURFit",
     "StudentT",
     "Tobit",
