@@ -13,10 +13,11 @@ from typing import Any
 
 import click
 
+from decision.cli import library
 from decision.cli.expressions import check, evaluate, variables_in
 from decision.cli.options import scheduler_option, table_options
 from decision.cli.syntax import Node, parse
-from posteriors import CompleteModel, InputError, priors
+from posteriors import SUR, CompleteModel, Hierarchical, InputError, priors
 from posteriors.errors import match_name
 from posteriors.formats import read_table
 from posteriors.models import regression
@@ -41,6 +42,10 @@ MODELS: Makers = {
     "ordered": _ordered,
     "tobit": _tobit,
     "bracketed": functools.partial(regression.Regression, observed=regression.Bracketed()),
+    "hierarchical": Hierarchical,
+    "sur": SUR,
+    "states": library.finite_states,
+    "chain": library.markov_chain,
 }
 ERRORS: Makers = {
     "normal": lambda: None,
@@ -49,19 +54,27 @@ ERRORS: Makers = {
     "markov": regression.MarkovMixture,
     "ar": regression.Autoregressive,
 }
-COEF_PRIORS: Makers = {"normal": priors.Normal, "zellner": priors.Zellner, "flat": priors.Flat}
+COEF_PRIORS: Makers = {
+    "normal": priors.Normal,
+    "zellner": priors.Zellner,
+    "flat": priors.Flat,
+    "constrained": priors.Constrained,
+    "selection": priors.Selection,
+}
 _PARTS: dict[str, Makers] = {
     "errors": ERRORS,
     "coef_prior": COEF_PRIORS,
-    "precision_prior": {"chi2": priors.ScaledChiSquare},
+    "precision_prior": {"chi2": priors.ScaledChiSquare, "wishart": priors.Wishart},
 }
+_NESTED: Makers = {**COEF_PRIORS, "halft": priors.HalfT}
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "model": {
         "default": "linear",
         "show_default": True,
         "help": f"One of {', '.join(MODELS)}, with any arguments, as in 'tobit(lower=0, "
-        "upper=cap)' or 'ordered(poor, fair, good)'.",
+        "upper=cap)' or 'ordered(poor, fair, good)'. FORMULA is 'y ~ x + (1 | g)' for "
+        "hierarchical, 'a ~ x; b ~ z' for sur, and the column of states for states and chain.",
     },
     "errors": {"help": "normal (the default), t, 't(df=4)', 'mixture(3)', 'markov(3)' or 'ar(2)'."},
     "coef-prior": {
@@ -112,21 +125,25 @@ def model_options(function: Callable[..., Any]) -> Callable[..., Any]:
 def _build(
     path: Path, formula: str, model: str, stated: dict[str, Any], reading: dict[str, Any]
 ) -> CompleteModel:
-    require_plain_formula(formula)
+    call = parse(model)
+    formulas, columns = library.formula_parts(call.text.casefold(), formula)
+    for each in formulas:
+        require_plain_formula(each)
     options = {
         name: _make(name, text, _PARTS[name]) if name in _PARTS else text
         for name, text in stated.items()
         if text is not None
     }
     # Only the columns that are used are read, so that a fault in another does not matter.
-    words = {node.text.casefold() for node in parse(model).walk()}
-    table = read_table(path, functools.partial(_used, formula, words), **reading)
+    words = {node.text.casefold() for node in call.walk()}
+    table = read_table(path, functools.partial(_used, formulas, columns, words), **reading)
     return _make("model", model, MODELS, formula, table, **options)
 
 
-def _used(formula: str, words: set[str], names: list[str]) -> list[str]:
-    wanted = {
+def _used(formulas: list[str], columns: list[str], words: set[str], names: list[str]) -> list[str]:
+    wanted = {match_name(column, names, "column") for column in columns} | {
         match_name(column, names, "column")
+        for formula in formulas
         for side in expressions.parse(formula, names)
         for column in expressions.columns_used(side, names, {})
     }
@@ -135,7 +152,10 @@ def _used(formula: str, words: set[str], names: list[str]) -> list[str]:
 
 def _make(option: str, text: str, makers: Makers, *first: Any, **keywords: Any) -> Any:
     """Call the maker that `text` names, as in ``normal(0, sd=10)``."""
-    flag, call = f"--{option.replace('_', '-')}", parse(text)
+    return _call(f"--{option.replace('_', '-')}", parse(text), text, makers, *first, **keywords)
+
+
+def _call(flag: str, call: Node, text: str, makers: Makers, *first: Any, **keywords: Any) -> Any:
     name = match_name(call.text if call.kind in ("name", "call") else text, makers, f"{flag} named")
     arguments = [*first, *(_value(part) for part in call.parts if part.kind != "keyword")]
     keywords |= {part.text: _value(part.parts[0]) for part in call.parts if part.kind == "keyword"}
@@ -153,6 +173,8 @@ def _value(node: Node) -> Any:
     if node.kind in ("name", "text", "variable"):
         truths = {"true": True, "false": False} if node.kind == "name" else {}
         return truths.get(node.text.casefold(), node.text)
+    if node.kind == "call" and node.text.casefold() in _NESTED:
+        return _call("the prior", node, f"{node.text}(...)", _NESTED)
     if node.kind != "operator" or variables_in(node):
         raise InputError(f"an argument is a number or a word, got {node}")
     check(node)

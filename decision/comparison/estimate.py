@@ -41,6 +41,8 @@ class Classical:
         What bears on all the figures.
     limits
         By name, a value that stands in for an infinite estimate in predictions.
+    predicted
+        By name, the values of latent variables that predictions need.
     """
 
     method: str
@@ -51,6 +53,7 @@ class Classical:
     remarks: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     limits: Mapping[str, float] = field(default_factory=dict)
+    predicted: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def missing(cls, method: str, names: list[str], why: str) -> "Classical":
@@ -104,6 +107,7 @@ def classical_fit(fit: AnyFit) -> AnyFit:
             f"there is no classical estimate of {listing(absent)} to plug in "
             f"({estimate.remarks[absent[0]]}); use the posterior, or simplify the model"
         )
+    values = pd.Series({**values, **estimate.predicted})
     # The rows are repeated so that whatever has to be simulated still gets many outcomes.
     sampling, variables = Sampling(fit.draws.n_chains, fit.draws.n_draws), {}
     for name, variable in fit.contents.variables.items():

@@ -88,5 +88,5 @@ class Selection(Layered):
 
 
 def as_names(names: Names) -> list[str]:
-    """One name or several, as a list."""
-    return [names] if isinstance(names, str) else list(names)
+    """Several names, which in one text have semicolons between them, as a list."""
+    return [name.strip() for name in names.split(";")] if isinstance(names, str) else list(names)

@@ -46,6 +46,9 @@ def command(fitted: Callable[[], Any], out: Path | None, as_json: bool, plot: Pa
       bayesdecide fit schools.csv "score ~ ratio + np.log(income)" --out draws.csv
       bayesdecide fit women.csv "hours ~ age + children" --model "tobit(lower=0)"
       bayesdecide fit returns.csv "change ~ 1" --errors "markov(3)"
+      bayesdecide fit sales.csv "sold ~ price + rain" --coef-prior "constrained('price <= 0')"
+      bayesdecide fit pupils.csv "score ~ age + (1 | school)" --model hierarchical
+      bayesdecide fit workers.csv job --model "chain(unit=id, period=year)"
     """
     data = click.get_current_context().params["data"]
     if out and out.exists() and data.exists() and out.samefile(data):

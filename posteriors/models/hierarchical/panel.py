@@ -119,9 +119,9 @@ class Panel:
         return self._centre + u[..., 0] @ self._basis.T
 
     def draw_effects(
-        self, coef: Array, sigma: Array, root: Array, rng: np.random.Generator
+        self, coef: Array, sigma: Array, root: Array, rng: np.random.Generator | None
     ) -> Array:
-        """Every group's effects given each draw of the rest, as (draws, groups, q)."""
+        """The effects given each draw of the rest, as (draws, groups, q); with no `rng`, means."""
         q, _, groups = self._tops.shape
         out, weights = np.empty((len(coef), groups, q)), self._weights(coef)
         for draws in _chunks(len(coef), groups * q):
@@ -129,7 +129,8 @@ class Panel:
             loaded = _loaded(self._loadings, root[draws]).swapaxes(0, 1)
             factor = _factor(loaded, sigma[draws] ** 2)
             v = _solve(factor, (loaded * (weights[draws] @ self._tops)).sum(axis=1))
-            v += sigma[draws, None] * rng.standard_normal(v.shape)
+            if rng is not None:
+                v += sigma[draws, None] * rng.standard_normal(v.shape)
             v = _solve(factor.swapaxes(0, 1)[::-1, ::-1], v[::-1])[::-1]
             out[draws] = v.transpose(1, 2, 0) @ root[draws].mT
         return out
