@@ -112,7 +112,8 @@ def _curvature(
         joint = 2 * height - target(point + np.vstack([both, -both])).reshape(2, -1).sum(axis=0)
         hessian[i, j] = hessian[j, i] = np.where(joint < np.inf, joint - own[i] - own[j], 0) / 2
     values, vectors = np.linalg.eigh(hessian)
-    scaled = vectors / np.sqrt(np.maximum(abs(values), 1e-4 * bend))
+    # The symmetric root does not depend on which eigenvectors rounding picks.
+    scaled = vectors / np.sqrt(np.maximum(abs(values), 1e-4 * bend)) @ vectors.T
     return steps.T @ scaled, scaled.T @ (up - down) / 2, bool(values[0] > 1e-2 * bend)
 
 
