@@ -1,7 +1,7 @@
 """The uncertain outcome of a decision, in whichever form the user holds it."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -125,8 +125,11 @@ class OutcomeSource:
     def _convert(self, given: Any, size: int) -> Outcome:
         if isinstance(given, Predictive):
             return Outcome(given)
-        if any(hasattr(type(given), method) for method in ("rvs", "icdf")):
-            given = _simulate(given, size, np.random.default_rng([*self._seed, 1]))
+        rng, moving = np.random.default_rng([*self._seed, 1]), self._function is not None
+        if _is_distribution(given):
+            given = _simulate(given, size, rng, moving)
+        elif isinstance(given, Mapping) and all(map(_is_distribution, given.values())):
+            given = {name: _simulate(each, size, rng, moving) for name, each in given.items()}
         return Outcome(Draws(given))
 
 
@@ -139,9 +142,25 @@ def _takes_rng(function: Callable[..., Any]) -> bool:
     )
 
 
-def _simulate(distribution: Any, size: int, rng: np.random.Generator) -> Array:
-    """Invert the distribution function where there is one, so that draws move with parameters."""
+def _is_distribution(given: Any) -> bool:
+    return any(hasattr(type(given), method) for method in ("rvs", "icdf"))
+
+
+def _simulate(distribution: Any, size: int, rng: np.random.Generator, moving: bool) -> Array:
+    """Draw from a SciPy distribution; by inversion if the draws must move with its parameters."""
     inverse = getattr(distribution, "ppf", None) or getattr(distribution, "icdf", None)
     if inverse is None:
         return distribution.rvs(size=size, random_state=rng)
-    return inverse(rng.random((size, *np.shape(inverse(0.5)))))
+    try:
+        median = inverse(0.5)
+    except TypeError:
+        median = np.nan
+    if np.isnan(median).any():
+        raise InputError(
+            "the distribution's parameters are missing or out of range; give valid ones, as in "
+            "stats.gamma(2, scale=3), for every action allowed"
+        )
+    shape = (size, *np.shape(median))
+    if moving or not hasattr(distribution, "rvs"):
+        return inverse(rng.random(shape))
+    return distribution.rvs(size=shape, random_state=rng)  # an inverse may need a search a draw

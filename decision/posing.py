@@ -18,6 +18,8 @@ from posteriors.errors import listing
 # A prime, so that an action of some other length cannot broadcast against the rows by chance.
 _TRIAL_ROWS = 61
 _SCALAR = Axes()
+# What a loss raises when its arguments are not of the shape or kind that it expects.
+_MISFITS = (ValueError, TypeError, IndexError, AttributeError)
 
 
 def pose(
@@ -51,7 +53,7 @@ def pose(
         for axes, apart in _readings(draft, trial, stated, separate, free=actions is None):
             try:
                 return _tried(replace(draft, axes=axes, separate=apart), space, stated, start)
-            except (ValueError, TypeError, IndexError) as error:
+            except _MISFITS as error:
                 failures.append((bool(axes.indexes), error))
     raise _clearest(failures, stated)
 
@@ -99,7 +101,7 @@ def _shape_of_result(loss: Loss, outcome: Outcome, action: Any) -> tuple[int, ..
     rows = spread_rows(outcome.sampling, _TRIAL_ROWS)
     try:
         return np.shape(loss(action, loss.argument(outcome, rows)))[1:]
-    except (ValueError, TypeError, IndexError):
+    except _MISFITS:
         return ()
 
 
@@ -135,8 +137,10 @@ def _clearest(failures: list[tuple[bool, Exception]], stated: Axes | None) -> Ex
     shape = f"an action of shape {stated.shape}" if stated else "a single number as the action"
     explained = InputError(
         f"the loss failed on {shape} and some rows of the draws ({type(errors[0]).__name__}: "
-        f"{errors[0]}). For a vector action give its shape, by start= or bounds such as "
-        "Interval([0, 0], [1, 1]); and pass everything that varies by draw through the outcome"
+        f"{errors[0]}). It is called as f(a, w), with many draws at once in a read-only array w, "
+        "or in w['name'] if they are named: use np.where and np.maximum for if and max, and pass "
+        "all that varies by draw through the outcome. A vector action is a plain array, whose "
+        "shape comes from start= or from bounds such as Interval([0, 0], [1, 1])"
     )
     explained.__cause__ = errors[0]
     return explained

@@ -20,6 +20,11 @@ ROUGH_ROWS = 2048
 # The loss is called on about this many numbers at a time, so that its temporaries stay in cache.
 BLOCK = 2**15
 
+_KEEP_TO_DOMAIN = (
+    "mend the loss, keep to where it is defined with actions=Interval(lo, hi), or rule such "
+    "actions out with an infinite loss"
+)
+
 
 class Losses(NamedTuple):
     """The losses of one action: `of(rows)` has one column for each decision."""
@@ -100,10 +105,13 @@ class Problem:
         loss = self.loss.at(action, outcome)
 
         def of(rows: Rows) -> Array:
-            if loss.integrates and outcome.predictive:
-                values = loss.expected(action, outcome.predictive.conditional(rows))
-            else:
-                values = loss(action, loss.argument(outcome, rows))
+            try:
+                if loss.integrates and outcome.predictive:
+                    values = loss.expected(action, outcome.predictive.conditional(rows))
+                else:
+                    values = loss(action, loss.argument(outcome, rows))
+            except (OverflowError, ZeroDivisionError):  # where NumPy's numbers would give infinity
+                return np.full((len(np.arange(outcome.sampling.size)[rows]), self.count), np.inf)
             return self._checked(values, outcome.sampling, rows, self.separate)
 
         return Losses(outcome.sampling, of)
@@ -169,8 +177,15 @@ class Problem:
                         risks[index] += share @ values
                         if mix is not None:
                             series[:, place] += mix[index, :, None] * values.T
-                except OverflowError:
+                except (OverflowError, ZeroDivisionError):  # in the outcome function
                     risks[index] = np.inf
+                except InputError:
+                    raise
+                except ValueError as error:
+                    raise InputError(
+                        f"the loss or the outcome failed at the action {self.action(x)} ({error}); "
+                        + _KEEP_TO_DOMAIN
+                    ) from error
                 if not np.isfinite(risks[index]).all():
                     risks[index] = self._vet(x, risks[index], rough)
         return Evaluation(risks, series)
@@ -226,7 +241,7 @@ class Problem:
                 return np.where(undefined, np.inf, risks)
             raise InputError(
                 f"the loss is NaN at the action {self.action(x)}, for {bad:,} of the draws tried; "
-                "mend the loss, or keep to where it is defined with actions=Interval(lo, hi)"
+                + _KEEP_TO_DOMAIN
             )
         return np.where(undefined, np.inf, risks)
 
@@ -280,7 +295,7 @@ def shape_error(what: str, values: Array, wanted: tuple[int, ...]) -> InputError
             f"the {what} returned {values.dtype} values, but must return real numbers"
         )
     if values.ndim == 0:
-        remedy = "do not average over the draws, and for a sure loss c return np.full(len(w), c)"
+        remedy = "do not average over the draws, and repeat a sure loss once for each of them"
     elif len(wanted) == 1 and values.shape[:1] == wanted:
         remedy = "sum over the last axis for one decision, or pass separate=True for one a column"
     else:

@@ -14,8 +14,8 @@ from decision.optimisers import Solution
 from decision.optimisers.listed import label_of
 from decision.optimisers.near_best import near_best
 from decision.problem import Problem
+from decision.vetting import vetted
 from posteriors import Estimate, InputError
-from posteriors.accuracy.sampling import NOTHING_VARIES, Unmixed
 from posteriors.arrays import Array
 from posteriors.draws.variable import Axes
 from posteriors.formats.files import PathLike
@@ -48,7 +48,7 @@ class Decision:
 
     def __init__(self, problem: Problem, solutions: Sequence[Solution]) -> None:
         self.problem, self.solutions = problem, solutions
-        self.actions = [_vetted(problem, solution) for solution in solutions]
+        self.actions = vetted(problem, solutions)
         self.x = self._flat("value")
         self.action = self._named(self.x)
         self.nse, self.rne = map(problem.axes.arrange, (self._flat("nse"), self._flat("rne")))
@@ -91,9 +91,11 @@ class Decision:
             numbers = np.array(actions.labels, dtype=float)
             centre, least, most = numbers[self.x.astype(int)], numbers.min(), numbers.max()
         ends: Any = Estimate(centre, self._flat("nse"), dof=self._flat("dof")).interval(level)
-        if not actions.continuous:
-            ends = np.round(ends, 3) if isinstance(actions, Choices) else np.rint(ends)
-        low, high = np.clip(ends, least, most)
+        low, high = ends = np.clip(ends, least, most)
+        if isinstance(actions, Choices):
+            low, high = numbers[np.abs(ends[..., None] - numbers).argmin(axis=-1)]
+        elif not actions.continuous:
+            low, high = np.rint(ends)
         return self.problem.axes.arrange(low), self.problem.axes.arrange(high)
 
     def regret(self, action: Any) -> Estimate:
@@ -108,7 +110,8 @@ class Decision:
             raise InputError(f"nse must be positive, got {nse}")
         worst = float(self._flat("nse").max())
         if not math.isfinite(worst):
-            raise InputError(f"there is no NSE to scale from. {self.notes[0]}")
+            why = "Options that are not numbers have none." if self.reliable else self.notes[0]
+            raise InputError(f"there is no NSE to scale from. {why}")
         rate = min(solution.rate for solution in self.solutions)
         size = self.problem.outcome.sampling.size
         return math.ceil(size * (worst / nse) ** (1 / rate)) if worst else size
@@ -240,19 +243,6 @@ class Decision:
         if self.solutions[0].contest is None:
             return None
         return self._each([read(solution.contest) for solution in self.solutions])
-
-
-def _vetted(problem: Problem, solution: Solution) -> Estimate:
-    """The action with what its risk and its draws say about it."""
-    action, risk, sampling = solution.action, solution.risk, problem.sampling
-    if action.reliable:
-        unmixed = [doubt for doubt in risk.doubts if isinstance(doubt, Unmixed)]
-        action = action.doubting(*sampling.doubts, *sampling.weight_doubts, *unmixed)
-    if action.reliable and not risk.reliable:
-        action = action.noting(f"The risk has no NSE. {risk.doubts[0]}")
-    if risk.nse == 0 and np.all(action.nse == 0) and not sampling.exact:
-        action = action.noting(NOTHING_VARIES)
-    return action
 
 
 def _objects(items: list[Any]) -> Array:

@@ -1,16 +1,19 @@
-"""The error of an action that sits on a bound or at a corner of the risk."""
+"""The error of an action that sits on a bound, at a corner of the risk, or beside a flat."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
-from decision.optimisers.curvature import bend_z
+from decision.optimisers.curvature import Shape, bend_z, few_between
 from decision.optimisers.lines import Ask, Line, Search
 from posteriors import Estimate
 
 _Z = 1.96
 _SHARED_Z = 3  # a corner that about ten draws share is the distribution's, not an accident
+_TOO_FLAT = "The risk is too flat for the draws to place its minimum. Take many more."
+_BARELY = "The draws barely reach the answer: a few of them decide it. Take many more."
+_LOPSIDED = 0.6
 
 
 def bound_note(x: float, low: float, high: float) -> tuple[str, ...]:
@@ -20,20 +23,47 @@ def bound_note(x: float, low: float, high: float) -> tuple[str, ...]:
     return (f"The answer is on the {'lower' if x == low else 'upper'} bound of the actions.",)
 
 
+def stretched(line: Line, action: Estimate, shape: Shape) -> Search[Estimate]:
+    """Widen the NSE if the risk is much flatter on one side than its mean curvature says.
+
+    The action could lie anywhere short of where the slope on that side is plainly uphill.
+    """
+    noise = 3 / math.sqrt(2 * shape.dof)
+    if not 0 < action.nse < math.inf or abs(shape.skew) < max(_LOPSIDED, 2 * noise):
+        return action
+    x, sign = action.value, -math.copysign(1, shape.skew)
+    room = abs((line.high if sign > 0 else line.low) - x)
+    distance = _Z * action.nse
+    for rung in range(32):
+        if distance >= room:
+            return replace(action, nse=max(room / _Z, action.nse))
+        near, far = (x + sign * distance * share for share in (0.95, 1.05))
+        if _worse((yield from _difference(line, near, far - near))):
+            return replace(action, nse=distance / _Z)
+        distance *= 1.15 if rung < 16 else 2
+    return action.doubting(_TOO_FLAT)
+
+
 def cornered(line: Line, x: float, width: float) -> Search[Estimate]:
     """Set the NSE by the farthest action that paired differences cannot tell from `x`."""
-    reach = 0.0
+    reach, one_sided = 0.0, False
     doubts: list[str] = []
     for end in (line.low, line.high):
         if end != x and width > 0:
             distance, difference = yield from _reach(line, x, end, width)
             reach = max(reach, distance)
             doubts += difference.doubts
+            if distance < math.inf:
+                beyond = x + math.copysign(max(distance, width), end - x)
+                one_sided |= yield from few_between(line, x, beyond)
     room = min(x - line.low, line.high - x, width / 1000)
+    by_chance = room > 0 and 0 < (yield from bend_z(line, x, room)) < _SHARED_Z
     if math.isinf(reach):
-        doubts.append("The risk is too flat for the draws to place its minimum. Take many more.")
-    elif reach and room > 0 and 0 < (yield from bend_z(line, x, room)) < _SHARED_Z:
-        doubts.append("The draws barely reach the answer: a few of them decide it. Take many more.")
+        doubts.append(_TOO_FLAT)
+    elif by_chance and one_sided:
+        doubts.append(_BARELY)
+    elif by_chance:  # the deepest of many chance dips, which flatters it in every comparison
+        reach = min(1.5 * reach, max(x - line.low, line.high - x))
     estimate = Estimate(x, reach / _Z, notes=line.sampling.notes)
     on_bound = bound_note(x, line.low, line.high)
     if doubts:

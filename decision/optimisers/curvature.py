@@ -7,7 +7,7 @@ two standard errors. Comparing that with a step 16 times shorter tells what kind
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple
 
@@ -22,6 +22,10 @@ _SHORTER = 16
 _ROUNDING = 1e3 * sys.float_info.epsilon
 # A jumping risk is fitted by a cubic over a window that shows its curvature to this many NSEs.
 _WINDOW_Z = 10.0
+# A bound or a lopsided risk may cut the window short, but not to fewer NSEs than this.
+_LEAST_Z = 3.0
+# The cubic is trusted while the curvature changes by no more than this share of itself each way.
+_MOST_SKEW = 1.2
 _OFFSETS = np.linspace(-1, 1, 9)
 _CUBIC = np.linalg.pinv(np.vander(_OFFSETS, 4, increasing=True))
 
@@ -43,6 +47,7 @@ class Shape:
     slopes: Array
     curvature: float
     dof: float = math.inf  # of the curvature
+    skew: float = 0.0  # the curvature's relative change over one step to the right
 
     @property
     def fewest(self) -> int:
@@ -56,6 +61,7 @@ class _Probe(NamedTuple):
     rounding: float  # how much of a difference could be rounding error
     spread: float  # the standard deviation of the rows' slopes
     nse: float  # of their mean
+    skew: float = 0.0
 
 
 def examine(line: Line, x: float, risk: float, step: float, least: float) -> Search[Shape | None]:
@@ -78,9 +84,9 @@ def examine(line: Line, x: float, risk: float, step: float, least: float) -> Sea
         slopes = yield from _own_slopes(line, x, slopes, fine)
     curvature = wide.bend / wide.step**2
     if not varies or abs(fine.bend * _SHORTER**2 / wide.bend - 1) < 0.01:
-        return Shape(Kind.SMOOTH, wide.step, slopes, curvature)
+        return Shape(Kind.SMOOTH, wide.step, slopes, curvature, skew=wide.skew)
     z = yield from bend_z(line, x, wide.step)
-    return Shape(Kind.KINKED, wide.step, slopes, curvature, max(z * z / 2, 1))
+    return Shape(Kind.KINKED, wide.step, slopes, curvature, max(z * z / 2, 1), wide.skew)
 
 
 def _settle(line: Line, x: float, risk: float, step: float, least: float) -> Search[_Probe]:
@@ -122,7 +128,9 @@ def _probe(line: Line, x: float, risk: float, step: float) -> Search[tuple[_Prob
     rounding = _ROUNDING * float(np.abs(risks).max())
     measure = line.sampling.measure(slopes)
     spread, nse = math.sqrt(measure.variance), math.sqrt(measure.mixing.variance)
-    return _Probe(step, bend, rounding, spread, nse), slopes
+    # At a minimum, one side rises more than the other only if the curvature changes.
+    skew = 3 * float(risks[1] - risks[0]) / bend if centre == x and bend > rounding else 0.0
+    return _Probe(step, bend, rounding, spread, nse, skew), slopes
 
 
 def _own_slopes(line: Line, x: float, differences: Array, probe: _Probe) -> Search[Array]:
@@ -157,15 +165,39 @@ def _smoothed(line: Line, x: float, window: float) -> Search[Shape | None]:
         window = min(window, longest)
         z = yield from bend_z(line, x, window)
         if z < _WINDOW_Z and window == longest:
-            return None
+            return (yield from _fitted(line, x, window, z))
         if _WINDOW_Z <= z < 1.25 * _WINDOW_Z or too_long < 1.2 * too_short:
-            return (yield from fit_cubic(line, x, window))
+            return (yield from _fitted(line, x, window, max(z, _WINDOW_Z)))
         too_short, too_long = (window, too_long) if z < _WINDOW_Z else (too_short, window)
         # The bend grows as the window squared, and its NSE as the square root.
         window *= min(max(1.1 * _WINDOW_Z / max(z, 1), 0.05), 5) ** (2 / 3)
         if not too_short < window < too_long:
             window = math.sqrt(too_short * too_long)
     return None
+
+
+def _fitted(line: Line, x: float, window: float, z: float) -> Search[Shape | None]:
+    """Fit the cubic, over a shorter window if the risk is lopsided, as it is in a tail."""
+    for side in (-window, window):
+        inner, outer = x + side / 2, x + side
+        if line.clip(outer) == outer and (yield from few_between(line, inner, outer, fewest=0)):
+            return None  # the draws end inside the window, and a cubic would round that corner off
+    shape = yield from fit_cubic(line, x, window)
+    if shape and abs(shape.skew) > _MOST_SKEW:
+        if (yield from few_between(line, x, x - math.copysign(window, shape.skew))):
+            return None
+        window *= _MOST_SKEW / abs(shape.skew)
+        z = yield from bend_z(line, x, window)
+        shape = yield from fit_cubic(line, x, window)
+    return replace(shape, dof=min(z, _WINDOW_Z) ** 2 / 2) if shape and z >= _LEAST_Z else None
+
+
+def few_between(line: Line, x: float, other: float, fewest: int = FEWEST_BEYOND) -> Search[bool]:
+    """Whether the risk's change from `x` to `other` is due to no draws, or fewer than `fewest`."""
+    risks, series = yield Ask([line.clip(other), x], [1, -1])
+    if not np.isfinite(risks).all() or np.ptp(series) <= _ROUNDING * np.abs(risks).max():
+        return True
+    return fewest > 0 and not line.sampling.estimate(series, fewest=fewest).reliable
 
 
 def fit_cubic(line: Line, x: float, window: float) -> Search[Shape | None]:
@@ -175,10 +207,11 @@ def fit_cubic(line: Line, x: float, window: float) -> Search[Shape | None]:
     risks, slopes = yield Ask(_stencil(line, x, window, _OFFSETS), mix)
     if not np.isfinite(risks).all():
         return None
-    curvature = float(np.array([0, 0, 2, 6 * t]) @ _CUBIC @ risks) / window**2
-    if curvature <= 0:
+    _, _, square, cube = (_CUBIC @ risks).tolist()
+    curvature = (2 * square + 6 * t * cube) / window**2
+    if min(curvature, square) <= 0:
         return None
-    return Shape(Kind.JUMPING, window, slopes, curvature, _WINDOW_Z**2 / 2)
+    return Shape(Kind.JUMPING, window, slopes, curvature, _WINDOW_Z**2 / 2, 3 * cube / square)
 
 
 def plainly_worse(line: Line, x: float, raw: float, bend: float) -> Search[bool]:

@@ -1,6 +1,7 @@
 """Listed and whole-number actions, and whether the draws settle the choice."""
 
 import math
+from bisect import bisect_left
 from itertools import product
 from typing import Any
 
@@ -21,6 +22,8 @@ MOST_COMBINATIONS = 100_000
 _ALWAYS_ENUMERATED = 64
 _MOST_SCANNED = 5000  # whole numbers, over all decisions
 _MOST_RIVALS = 12
+# The ranks at which rivals are tested: each of the first, then ever more thinly.
+_RANKS = sorted({*range(1, _MOST_RIVALS), *(int(_MOST_RIVALS * 1.15**k) for k in range(100))})
 _Z = 1.96
 
 
@@ -74,10 +77,24 @@ def _whole(line: Line, most_scanned: int) -> Search[Array]:
     while abs(best_x := min(known, key=lambda x: (known[x], x))) < LARGEST_WHOLE:
         near = np.arange(line.clip(best_x - radius), line.clip(best_x + radius) + 1).tolist()
         if not (new := [x for x in near if x not in known]):
+            for step in (-radius, radius):
+                yield from _outward(line, best_x, step, known)
+            if min(known.values()) < known[best_x]:
+                continue
             finite = (x for x in known if abs(x) < LARGEST_WHOLE)
             return np.c_[sorted(finite, key=lambda x: (known[x], x))]
         known |= zip(new, (yield Ask(new)).risks.tolist(), strict=True)
     raise no_minimum(best_x)
+
+
+def _outward(line: Line, best: float, step: int, known: dict[float, float]) -> Search[None]:
+    """Try numbers ever farther from the best, until one is plainly worse."""
+    while abs(step) < LARGEST_WHOLE and (x := line.clip(best + step)) != best:
+        risks, series = yield Ask([x, best], [1, -1])
+        known[x], gap = float(risks[0]), risks[0] - risks[1]
+        if x != best + step or not gap < 1.5 * _Z * line.sampling.nse(series):
+            return
+        step += round(step / 4) or int(np.sign(step))
 
 
 def _bisect(left: float, best: float, right: float, known: dict[float, float]) -> Search[None]:
@@ -91,31 +108,58 @@ def _bisect(left: float, best: float, right: float, known: dict[float, float]) -
 
 
 def _judged(problem: Problem, ranked: list[Array]) -> list[Solution]:
-    def at_rank(rank: int) -> Array:
-        return np.concatenate([entries[min(rank, len(entries) - 1)] for entries in ranked])
+    def at(ranks: list[int]) -> Array:
+        return np.concatenate([entries[rank] for entries, rank in zip(ranked, ranks, strict=True)])
 
-    best = at_rank(0)
-    gaps: list[list[Estimate]] = [[] for _ in ranked]
+    best = at([0] * len(ranked))
+    gaps: list[dict[int, Estimate]] = [{} for _ in ranked]
+    places = [_places(problem, entries) for entries in ranked]
     convex = problem.loss.convex and not isinstance(problem.actions, Choices)
-    for rank in range(1, min(max(map(len, ranked)), _MOST_RIVALS + 1)):
-        for own, entries, gap in zip(
-            gaps, ranked, problem.differences(at_rank(rank), best), strict=True
-        ):
-            own += [gap] * (rank < len(entries))
-        if convex and rank >= 2 and all(_beaten(own[-1]) for own in gaps if own):
-            break
-    method = "comparison on common draws"
+    while any(ranks := [_next_rival(*each, convex) for each in zip(places, gaps, strict=True)]):
+        for own, rank, gap in zip(gaps, ranks, problem.differences(at(ranks), best), strict=True):
+            own |= {rank: gap} if rank else {}
     return [
         Solution(
             _verdict(problem, position, entries, own, risk),
             risk,
-            method,
-            contest=Contest(entries, all(map(_beaten, own))),
+            "comparison on common draws",
+            contest=Contest(entries, all(map(_beaten, own.values()))),
         )
         for position, (entries, own, risk) in enumerate(
             zip(ranked, gaps, problem.estimates(best), strict=True)
         )
     ]
+
+
+def _places(problem: Problem, entries: Array) -> Array:
+    """The entries as numbers; NaN for options that are not."""
+    actions = problem.actions
+    if not isinstance(actions, Choices):
+        return entries
+    if not actions.numeric:
+        return np.full(entries.shape, math.nan)
+    return np.array(actions.labels, dtype=float)[entries.astype(int)]
+
+
+def _next_rival(places: Array, gaps: dict[int, Estimate], convex: bool) -> int:
+    """The rank of the next entry to test against the best, or 0 if enough have been.
+
+    Go down the ranking until several in a row are beaten. Then test the best's neighbours, since
+    one that ranks low may do so only through a draw or two.
+    """
+    fewest, run = (2, 2) if convex else (_MOST_RIVALS, 4)
+    beaten = 0
+    for rank in _RANKS[: bisect_left(_RANKS, len(places))]:
+        if rank not in gaps:
+            return rank
+        beaten = beaten + 1 if _beaten(gaps[rank]) else 0
+        if rank >= fewest and beaten >= run:
+            break
+    offsets = places[:, 0] - places[0, 0]
+    for side in (offsets, -offsets) if places.shape[1] == 1 else ():
+        if (rank := int(np.where(side > 0, side, np.inf).argmin())) and rank not in gaps:
+            return rank
+    return 0
 
 
 def _beaten(gap: Estimate) -> bool:
@@ -130,31 +174,44 @@ def label_of(problem: Problem, entry: Array) -> Any:
 
 
 def _verdict(
-    problem: Problem, position: int, entries: Array, gaps: list[Estimate], risk: Estimate
+    problem: Problem, position: int, entries: Array, gaps: dict[int, Estimate], risk: Estimate
 ) -> Estimate:
     """The best entry, with an NSE that reaches the farthest rival not ruled out."""
     actions, best = problem.actions, entries[0]
-    close = entries[[0, *(rank for rank, gap in enumerate(gaps, 1) if not _beaten(gap))]]
-    if not isinstance(actions, Choices):
-        reach = np.abs(close - best).max(axis=0)
-    elif actions.numeric:
-        numbers = np.array([label_of(problem, entry) for entry in close], dtype=float)
-        reach = np.abs(numbers - numbers[0]).max(keepdims=True)
-    else:
-        reach = np.array([math.nan if len(close) > 1 else 0.0])
+    close = sorted(rank for rank, gap in gaps.items() if not _beaten(gap))
+    places = _places(problem, entries[[0, *close]])
+    reach = np.abs(places[1:] - places[0]).max(axis=0, initial=0)
     action = Estimate(best, reach / _Z, notes=problem.sampling.notes)
     if not isinstance(actions, Choices) and len(best) == 1:
         action = action.noting(*bound_note(best[0], actions.low[position], actions.high[position]))
     if not gaps:
         return action
-    rank = next((rank for rank, gap in enumerate(gaps) if not _beaten(gap)), 0)
-    gap, rival = gaps[rank], label_of(problem, entries[rank + 1])
+    rank = min(close, default=1)
+    gap, rival = gaps[rank], label_of(problem, entries[rank])
     cost = format_with_nse(gap.value, gap.nse)
     if _beaten(gap):
         note = f"The draws settle the choice: the runner-up, {rival}, costs {cost} more."
     elif gap.value == gap.nse == 0:
         note = f"The choice is a tie: {rival} does exactly as well."
     else:
-        share = f", {gap.value / abs(risk.value):.2%} of the risk" if risk.value else ""
+        share = f", {100 * gap.value / abs(risk.value):.2g}% of the risk" if risk.value else ""
         note = f"The draws do not settle the choice: {rival} costs only {cost} more{share}."
-    return action.noting(note).doubting(*(() if _beaten(gap) else gap.doubts))
+    if not _beaten(gap):
+        return action.noting(note).doubting(*gap.doubts)
+    if len(best) == 1 and np.isfinite(places[0, 0]) and _hangs_on_unseen(problem, gaps):
+        return action.doubting(
+            "The answer lies beyond the draws: an outcome too rare to be among them would change "
+            "it. Take many more."
+        )
+    return action.noting(note)
+
+
+def _hangs_on_unseen(problem: Problem, gaps: dict[int, Estimate]) -> bool:
+    """Whether a rival that no draw favours would win if three did, as 95% confidence allows.
+
+    The best rival whose gap varies shows what one draw can be worth: its variance over its mean.
+    """
+    finite = [gaps[rank] for rank in sorted(gaps) if gaps[rank].value < math.inf]
+    sure = [gap.value for gap in finite if gap.nse < 1e-9 * gap.value]
+    worth = [gap.nse**2 / gap.value for gap in finite if gap.nse >= 1e-9 * gap.value]
+    return bool(sure and worth and not problem.integrated and sure[0] < 3 * worth[0])

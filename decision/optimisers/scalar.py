@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decision.optimisers.corners import bound_note, cornered
+from decision.optimisers.corners import bound_note, cornered, stretched
 from decision.optimisers.curvature import Kind, Shape, examine, fit_cubic, plainly_worse
 from decision.optimisers.descent import FLAT, Minimum, minima, polish
 from decision.optimisers.lines import Ask, Line, Search, run_together
@@ -81,7 +81,7 @@ def _measure(line: Line, best: Minimum, tolerance: float) -> Search[_Found]:
     action = replace(slope, nse=slope.nse / shape.curvature, dof=combined_dof(slope.dof, shape.dof))
     if shape.kind is Kind.JUMPING:
         return _Found(action.noting(SMOOTHED_NOTE), smoothed=True)
-    return _Found(action)
+    return _Found((yield from stretched(line, action, shape)))
 
 
 def _examined(line: Line, best: Minimum, tolerance: float) -> Search[tuple[float, Shape | None]]:
@@ -95,6 +95,7 @@ def _examined(line: Line, best: Minimum, tolerance: float) -> Search[tuple[float
     shape = yield from examine(line, x, best.risk, best.width / 4, 100 * tolerance)
     if shape is None or shape.kind is not Kind.JUMPING:
         return x, shape
+    dof = shape.dof
     for remaining in (3, 2, 1, 0):
         window, move = shape.step, -line.sampling.mean(shape.slopes) / shape.curvature
         x = line.clip(x + min(max(move, -window / 2), window / 2))
@@ -104,4 +105,4 @@ def _examined(line: Line, best: Minimum, tolerance: float) -> Search[tuple[float
             return best.x, None
     if (yield from plainly_worse(line, x, best.x, shape.curvature * shape.step**2)):
         return best.x, None
-    return x, shape if line.low < x < line.high else None
+    return x, replace(shape, dof=dof) if line.low < x < line.high else None

@@ -18,6 +18,8 @@ from posteriors.accuracy.estimate import combined_dof
 from posteriors.arrays import Array
 from posteriors.errors import listing
 
+# Along a valley whose step is this many times the axes', the curvature seen is rounding error.
+_FLAT_STEP = 1e6
 _NOT_UNIQUE = (
     "The risk does not curve upward in every direction, so other actions may do as well or "
     "better. Remove any redundant part of the action, or take more draws."
@@ -26,7 +28,10 @@ _CREASE = (
     "The answer lies on a crease of the risk that runs across the axes, along which the search "
     "cannot be sure to have gone. If that is a penalty, state it with constraints= instead."
 )
-_UNCONVERGED = "The search did not converge. Rescale the action, or give a nearer start=."
+_UNCONVERGED = (
+    "The search did not converge. Give a nearer start= or, if the loss has a barrier or a "
+    "penalty, state that with constraints= instead."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +64,8 @@ def solve_vector(problem: Problem) -> Solution:
     best, *rivals = local_minima(problem)
     low, high = problem.actions.low, problem.actions.high
     x, model, doubts = _refined(problem, best)
+    if doubts:
+        x = _restarted(problem, x, best.widths, 1e-6)
     size = len(x)
     parts = [Estimate(value, 0.0, notes=problem.sampling.notes) for value in x]
     free = np.flatnonzero(model.basis.any(axis=1)) if model else np.zeros(0, int)
@@ -115,9 +122,7 @@ def _refined(problem: Problem, best: Valley) -> tuple[Array, _Model | None, list
     """Alternate between modelling the risk and moving to its minimum."""
     x = best.x
     if problem.sampling.exact:
-        for _ in range(3):
-            x = _simplex_search(problem, x, np.diag(best.widths / 4), 1e-9)
-        return x, None, []
+        return _restarted(problem, x, best.widths, 1e-9), None, []
     for _ in range(6):
         model, doubts = _model_at(problem, x, best.widths)
         if model is None:
@@ -191,10 +196,10 @@ def _model_at(problem: Problem, x: Array, widths: Array) -> tuple[_Model | None,
         if values[0] > (1e-4 if model.kinds == {Kind.SMOOTH} else 0.5):
             return model, doubts
         shapes = _examined(problem, x, directions)
-        if not all(shapes):
-            break
+        if not all(shape and shape.step < _FLAT_STEP for shape in shapes):
+            return model, [_NOT_UNIQUE]
         model = _assembled(problem, x, directions, [shape for shape in shapes if shape])
-    return model, doubts if all(shapes) and model.spectrum()[0][0] > 0.1 else [_NOT_UNIQUE]
+    return model, doubts if model.spectrum()[0][0] > 0.1 else [_NOT_UNIQUE]
 
 
 def _line(problem: Problem, x: Array, direction: Array) -> Line:
@@ -245,6 +250,13 @@ def _creased(problem: Problem, x: Array, corners: Array) -> bool:
         if not abs(_twist(problem, x, first + second, first - second)) <= 0.2 * bend < math.inf:
             return True
     return False
+
+
+def _restarted(problem: Problem, x: Array, widths: Array, tolerance: float) -> Array:
+    """Search by simplex a few times over, since one that has collapsed on a crease stops short."""
+    for _ in range(3):
+        x = _simplex_search(problem, x, np.diag(widths / 4), tolerance)
+    return x
 
 
 def _simplex_search(problem: Problem, x: Array, basis: Array, tolerance: float) -> Array:

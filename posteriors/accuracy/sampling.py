@@ -19,7 +19,7 @@ from posteriors.arrays import Array
 from posteriors.errors import InputError
 
 _UNMIXED_R_HAT = 1.1
-_FEWEST_EFFECTIVE = 20
+FEWEST_EFFECTIVE = 20
 _HEAVY_TAIL = 0.65
 # Tails are examined only if one effective draw makes up this share of the variance.
 _NOTABLE_SHARE = 0.02
@@ -158,11 +158,11 @@ class Sampling:
         effective = spread / mixed.variance if mixed.variance else math.inf
         time = max(mixed.variance * self.size**2 / squares, 1)
         notable = extreme**2 * time > _NOTABLE_SHARE * squares
-        if mixed.r_hat > _UNMIXED_R_HAT and self.n_draws >= _FEWEST_EFFECTIVE:
+        if mixed.r_hat > _UNMIXED_R_HAT and self.n_draws >= FEWEST_EFFECTIVE:
             doubts.append(_unmixed(self.n_chains, mixed.r_hat))
         elif notable and (doubt := _shortage(self.terms(series), time, fewest)):
             doubts = doubts or [doubt]
-        elif effective < _FEWEST_EFFECTIVE:
+        elif effective < FEWEST_EFFECTIVE:
             doubts = doubts or [f"There are only about {effective:.0f} effective draws. Take more."]
         elif effective < 100 or mixed.r_hat > 1.01:
             notes.append(
@@ -257,7 +257,7 @@ class Sampling:
         if self.weights is None or self.exact:
             return ()
         share = self.weights[self._heaviest] ** 2 * self.weighted_size
-        few = self.weighted_size < min(_FEWEST_EFFECTIVE, self.size / 2)
+        few = self.weighted_size < min(FEWEST_EFFECTIVE, self.size / 2)
         if few or (share > _NOTABLE_SHARE and pareto_shape(self.weights) > 0.7):
             return (
                 f"A few weights dominate (they leave about {self.weighted_size:,.0f} effective "

@@ -125,9 +125,13 @@ class Sampled(Marginal):
         if not share.reliable:
             return share
         low, high = max(q - 2 * share.nse, 0), min(q + 2 * share.nse, 1)
-        sparsity = (at(high) - at(low)) / (high - low) if high > low else 0.0
         # The spacing is a sum of this many gaps, and is as uncertain as that makes it.
         gaps = max((high - low) * self.sampling.weighted_size, 2)
+        sides = value - at(low), at(high) - value
+        # Beside a step or a gap one side is far longer than chance allows, and sets the error.
+        lopsided = abs(sides[0] - sides[1]) > max(0.2, 2.5 / math.sqrt(gaps)) * sum(sides)
+        spacing = 2 * max(sides) if lopsided else sum(sides)
+        sparsity = spacing / (high - low) if high > low else 0.0
         return replace(share, nse=share.nse * sparsity, dof=combined_dof(share.dof, gaps / 2))
 
     def _quantile_at_atom(

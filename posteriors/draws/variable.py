@@ -157,6 +157,11 @@ class Variable:
             return self.numbers(name)
         if self.values.dtype.kind in "iu":
             return Variable.of(self.values.astype(np.int64, copy=False)).values
+        if missing := np.count_nonzero(pd.isna(self.values)):
+            raise InputError(
+                f"{name} has {missing:,} missing value(s) among {self.values.size:,}; fill in or "
+                "remove those draws"
+            )
         return self.values
 
     def numbers(self, name: str) -> Array:
