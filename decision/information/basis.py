@@ -13,6 +13,8 @@ from posteriors.arrays import Array
 
 # A product of features, by their positions in increasing order. The empty product is the constant.
 Term: TypeAlias = tuple[int, ...]
+# A variable, the function that bends it, and that function's knot if it has one.
+_Feature: TypeAlias = tuple[int, np.ufunc | None, tuple[float, ...]]
 
 _PLACING_ROWS = 2048
 _FEWEST_BEYOND_KNOT = 8
@@ -28,61 +30,63 @@ class Basis:
 
     def __init__(self, variables: Array, sampling: Sampling) -> None:
         """`variables` has a row for each, and none is constant."""
-        sample = variables[:, spread_rows(sampling, _PLACING_ROWS)]
-        ordered = np.sort(sample, axis=1)
+        ordered = np.sort(variables[:, spread_rows(sampling, _PLACING_ROWS)], axis=1)
         middle = ordered[:, [ordered.shape[1] // 2]]
         self._z = variables - middle
         scale = np.sqrt(np.vecdot(self._z, self._z) / sampling.size)[:, None]
         self._z /= scale
         self.typical = self._z.clip(-1, 1).sum(axis=0)  # mixes as fast as the variables do
-        count = len(variables)
+        count, ordered = len(variables), (ordered - middle) / scale
         knots = 30 if count == 1 else 14 if count <= 4 else 6 if count <= 24 else 2
-        features = [(row, -np.inf, np.inf, False) for row in range(count)]
+        features: list[_Feature] = [(row, None, ()) for row in range(count)]
         self.coarse = list(range(count))  # the features that may join a product
-        for row, values in enumerate((ordered - middle) / scale):
+        for row, values in enumerate(ordered):
             if values[0] < 0 < values[-1]:
                 self.coarse.append(len(features))
-                features.append((row, -np.inf, np.inf, True))
+                features.append((row, np.abs, ()))
             places = _knots(values, knots)
             parts = 5 if count <= 4 else 3
             some = {len(places) * part // parts for part in range(1, parts) if len(places)}
             self.coarse += [len(features) + position for position in sorted(some)]
             features += [
-                (row, knot, np.inf, False) if knot > 0 else (row, -np.inf, knot, False)
-                for knot in places
+                (row, np.maximum if knot > 0 else np.minimum, (knot,)) for knot in places.tolist()
             ]
-        self._variable, self._low, self._high, self._folded = map(
-            np.array, zip(*features, strict=True)
-        )
-        self._centre = np.zeros(len(features))
-        everything = np.arange(len(features))
-        self._centre = self._features(everything, (sample - middle) / scale).mean(axis=1)
+        self._features, self._variable = features, np.array([each[0] for each in features])
+        self._centres, room = [0.0] * len(features), np.empty(ordered.shape[1])
+        for feature in self.coarse:  # centred factors keep products apart from single features
+            self._centres[feature] = self._feature(feature, ordered, room).sum() / len(room)
         self.linear: list[Term] = [(each,) for each in range(count)]
         self.bends: list[Term] = [(each,) for each in range(count, len(features))]
 
-    def _features(self, features: Array, z: Array) -> Array:
-        out = z[self._variable[features]]
-        for row, feature in zip(out, features.tolist(), strict=True):
-            if self._folded[feature]:
-                np.abs(row, out=row)
-            elif self._low[feature] > -np.inf or self._high[feature] < np.inf:
-                row.clip(self._low[feature], self._high[feature], out=row)
-        out -= self._centre[features, None]
+    def _feature(self, feature: int, z: Array, out: Array) -> Array:
+        variable, bend, knot = self._features[feature]
+        if bend is None:
+            return np.subtract(z[variable], self._centres[feature], out=out)
+        bend(z[variable], *knot, out=out)
+        out -= self._centres[feature]
         return out
 
     def blocks(self, terms: Sequence[Term], places: Sequence[slice]) -> Iterator[Array]:
-        """The terms on each run of rows, of shape (terms, rows)."""
-        used = sorted({feature for term in terms for feature in term})
-        position = {feature: at for at, feature in enumerate(used)}
-        features = np.array(used, dtype=int)
+        """The terms on each run of rows, of shape (terms, rows). Each block overwrites the last."""
+        rows = {term: at for at, term in enumerate(terms)}
+        for term in terms:
+            for feature in term:
+                rows.setdefault((feature,), len(rows))
+        singles = [(term[0], at) for term, at in rows.items() if len(term) == 1]
+        products = [([rows[(f,)] for f in term], at) for term, at in rows.items() if len(term) > 1]
+        room = np.empty(len(rows) * max(place.stop - place.start for place in places))
         for place in places:
-            values = self._features(features, self._z[:, place])
-            out = np.empty((len(terms), values.shape[1]))
-            for row, term in zip(out, terms, strict=True):
-                row[:] = values[position[term[0]]] if term else 1
-                for feature in term[1:]:
-                    row *= values[position[feature]]
-            yield out
+            z = self._z[:, place]
+            out = room[: len(rows) * z.shape[1]].reshape(len(rows), -1)
+            if () in rows:
+                out[rows[()]] = 1
+            for feature, at in singles:
+                self._feature(feature, z, out[at])
+            for (first, second, *others), at in products:
+                np.multiply(out[first], out[second], out=out[at])
+                for other in others:
+                    out[at] *= out[other]
+            yield out[: len(terms)]
 
     def seeds(self) -> list[Term]:
         """Terms to multiply up even if they explain nothing, as neither x nor y does in x y."""

@@ -4,6 +4,7 @@ This is in the manner of Friedman's (1991) MARS. A term is kept only if it stand
 as measured with the draws' chains and weights.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -21,6 +22,7 @@ _MOST_ROUNDS = 5
 _MOST_TERMS = 100
 _MOST_NEW = 48
 _PROMISING = 6.0  # the squared t statistic, taken alone, that earns a product a proper test
+_PROGRESS = 15.0  # the same for a whole round, below which another is not tried
 _FAR = 40.0  # a value this many times the usual size shows a long tail
 
 
@@ -32,19 +34,24 @@ class Fitted(NamedTuple):
     terms: int
 
 
-def conditional_means(variables: Array, targets: Array, sampling: Sampling) -> Fitted:
-    """Regress each target on the variables. Both have rows last, and none is constant."""
+def conditional_means(
+    variables: Array, targets: Array, sampling: Sampling, enough: Callable[[Array], bool]
+) -> Fitted:
+    """Regress each target on the variables. Both have rows last, and none is constant.
+
+    The search for terms ends early if `enough` holds of the fitted values.
+    """
     basis = Basis(variables, sampling)
     sizes = np.abs(targets[:, :: max(sampling.size // 1001, 1) | 1])
     usual = np.array([[np.median(row[row > 0]) if row.any() else np.inf] for row in sizes])
     if np.all(np.maximum(targets.max(axis=1), -targets.min(axis=1)) < _FAR * usual[:, 0]):
-        return _Regression(basis, targets, sampling).fit()
+        return _Regression(basis, targets, sampling).fit(enough)
     # Least squares spends itself on a long tail, though only values near zero sway a choice.
     # Weights that depend on the variables alone move the effort and leave the mean what it was.
-    pilot = _Regression(basis, np.arcsinh(targets / usual), sampling).fit().inside
+    pilot = _Regression(basis, np.arcsinh(targets / usual), sampling).fit(enough, rounds=2).inside
     logs = -np.log1p((np.sinh(np.abs(pilot).max(axis=0).clip(max=30)) / 3) ** 2)
     logs += 0 if sampling.log_weights is None else sampling.log_weights
-    return _Regression(basis, targets, replace(sampling, log_weights=logs)).fit()
+    return _Regression(basis, targets, replace(sampling, log_weights=logs)).fit(enough)
 
 
 class _Regression:
@@ -57,22 +64,27 @@ class _Regression:
         edges = np.linspace(0, sampling.size, _FOLDS * self._each + 1).astype(int).tolist()
         self._places = [slice(*ends) for ends in pairwise(edges)]
 
-    def fit(self) -> Fitted:
+    def fit(self, enough: Callable[[Array], bool], rounds: int = _MOST_ROUNDS) -> Fitted:
         """Select among single variables, then among products while any look promising."""
         basis, residuals = self._basis, self._targets
+        before = np.full(len(residuals), np.inf)
         others, tried, seen = basis.bends, len(basis.bends), set[Term]()
         most = int(min(_MOST_TERMS, self._sampling.weighted_size / 20))
-        for remaining in reversed(range(_MOST_ROUNDS)):
+        for remaining in reversed(range(rounds)):
             terms, noise = [(), *basis.linear, *others], self._noise(residuals)
             products = self._products(terms)
             kept = Stepwise(products.sum(axis=0), len(basis.linear), noise).select(tried, most)
             chosen = [terms[position] for position in kept]
             wanted = np.r_[kept, len(terms) : len(terms) + len(noise)]
             fitted = self._predict(chosen, products[:, wanted][:, :, wanted])
-            if not remaining or len(basis.linear) == 1:
+            if not remaining or len(basis.linear) == 1 or enough(fitted.inside):
                 break
             residuals = self._targets + self._means - fitted.inside
-            new, count = self._promising(chosen[1:], residuals, noise, seen)
+            spreads = np.array([self._sampling.mean(row * row) for row in residuals])
+            if np.all(before - spreads < _PROGRESS * noise * spreads):
+                break
+            before, scaled = spreads, residuals / np.sqrt(spreads * noise + 1e-300)[:, None]
+            new, count = self._promising(chosen[1:], scaled, seen)
             if not new:
                 break
             seen.update(new)
@@ -122,23 +134,22 @@ class _Regression:
         return Fitted(inside, outside, count - 1)
 
     def _promising(
-        self, chosen: list[Term], residuals: Array, noise: Array, seen: set[Term]
+        self, chosen: list[Term], residuals: Array, seen: set[Term]
     ) -> tuple[list[Term], int]:
-        """New products that go with the residuals, and how many were looked at."""
+        """New products that go with residuals in units of their NSE, and how many were tried."""
         basis, sampling = self._basis, self._sampling
-        spreads = np.array([sampling.mean(row * row) for row in residuals])
-        if np.all(spreads <= 1e-12 * np.mean(self._targets**2, axis=1)):
-            return [], 0
         # The coarse features lead the seeds, so one block holds both sides of every product.
         parents, coarse = list(dict.fromkeys([*basis.seeds(), *chosen])), len(basis.coarse)
-        weights = 1 / sampling.size if sampling.weights is None else sampling.weights
-        weighted = residuals * weights / np.sqrt(spreads * noise + 1e-300)[:, None]
+        weights = sampling.weights
+        weighted = residuals / sampling.size if weights is None else residuals * weights
         pulls, squares = np.zeros((len(residuals), len(parents), coarse)), np.zeros(len(parents))
         for place, block in zip(self._places, basis.blocks(parents, self._places), strict=True):
             for pull, row in zip(pulls, weighted[:, place], strict=True):
                 pull += block @ (block[:coarse] * row).T
-            shared = block / sampling.size if sampling.weights is None else block * weights[place]  # type: ignore[index]
-            squares += np.vecdot(shared, block)
+            if weights is None:
+                squares += np.vecdot(block, block) / sampling.size
+            else:
+                squares += np.vecdot(block * weights[place], block)
         allowed = basis.may_join(parents)
         scores = allowed * (pulls**2).max(axis=0) / (np.outer(squares, squares[:coarse]) + 1e-300)
         new: dict[Term, None] = {}

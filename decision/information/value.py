@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -144,7 +145,9 @@ def partial_information(options: Options, known: Draws) -> tuple[Estimate, Array
         gains = _gains(excess, _group_means(variables, excess, sampling.weights))
         return sampling.expectation(gains), gains
     _require_enough_rows(len(variables), sampling.size)
-    fitted = conditional_means(variables, excess, sampling)
+    fitted = conditional_means(
+        variables, excess, sampling, partial(_nearly_perfect, options, excess)
+    )
     gains = (_gains(excess, fitted.inside) + _gains(excess, fitted.outside)) / 2
     if fitted.terms and sampling.mean(gains) > 0:
         return replace(sampling.estimate(gains, fewest=0), series=((sampling, gains),)), gains
@@ -152,6 +155,12 @@ def partial_information(options: Options, known: Draws) -> tuple[Estimate, Array
     nse = math.hypot(unseen, sampling.nse(gains) if fitted.terms else 0)
     estimate = Estimate(0.0, nse, notes=(*sampling.notes, _NO_SWITCH))
     return estimate.doubting(*perfect_information(options).doubts), nothing
+
+
+def _nearly_perfect(options: Options, excess: Array, expected: Array) -> bool:
+    """Whether choosing by a fit comes within a fraction of an NSE of hindsight."""
+    sampling, perfect = options.sampling, -options.excess.min(axis=0)
+    return sampling.mean(perfect - _gains(excess, expected)) <= sampling.nse(perfect) / 8
 
 
 def _gains(excess: Array, expected: Array) -> Array:
