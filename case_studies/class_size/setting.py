@@ -91,11 +91,11 @@ class Setting:
         """One row with the median of each column."""
         return self.districts.median().to_frame().T
 
-    def model(self, strength: float = 1.0) -> Regression:
+    def model(self, strength: float = 1.0, formula: str = FORMULA) -> Regression:
         """The regression, with the precision of the book's prior multiplied by `strength`."""
         mean, sd = self.score_scale
         return Regression(
-            FORMULA,
+            formula,
             self.districts,
             coef_prior=priors.Zellner(mean, sd=sd / math.sqrt(strength)),
             precision_prior=priors.ScaledChiSquare(s2=3 / 225 * (sd / 15) ** 2, nu=1),

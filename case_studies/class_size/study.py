@@ -6,7 +6,9 @@ from case_studies.class_size.actions import (
     model_section,
     threshold_section,
 )
+from case_studies.class_size.averaging import averaging_advice, averaging_sections
 from case_studies.class_size.districts import districts_section
+from case_studies.class_size.priors import bounds_section, reweighting_section
 from case_studies.class_size.setting import SLOPE, Setting
 from decision import Decision, Report
 
@@ -21,6 +23,9 @@ def class_size_report(setting: Setting, source: str) -> Report:
         threshold_section(setting),
         classical_section(setting, best),
         districts_section(setting),
+        reweighting_section(setting),
+        bounds_section(setting),
+        *averaging_sections(setting),
     ]
     record = {
         "data": source,
@@ -34,7 +39,8 @@ def class_size_report(setting: Setting, source: str) -> Report:
     }
     evidence = {name: each.log_marginal_likelihood().value for name, each in setting.fits.items()}
     results = {"decision": best, "log_marginal_likelihood": evidence}
-    return Report("Class size", _recommendation(setting, best), sections, record, results)
+    advice = f"{_recommendation(setting, best)}\n\n{averaging_advice(sections[-1])}"
+    return Report("Class size", advice, sections, record, results)
 
 
 def _recommendation(setting: Setting, best: Decision) -> str:

@@ -20,7 +20,7 @@ _FOLDS = 5
 _BLOCK_ROWS = 4096
 _MOST_ROUNDS = 5
 _MOST_TERMS = 100
-_MOST_NEW = 48
+_MOST_NEW = 40
 _PROMISING = 6.0  # the squared t statistic, taken alone, that earns a product a proper test
 _PROGRESS = 15.0  # the same for a whole round, below which another is not tried
 _FAR = 40.0  # a value this many times the usual size shows a long tail
@@ -153,9 +153,10 @@ class _Regression:
         allowed = basis.may_join(parents)
         scores = allowed * (pulls**2).max(axis=0) / (np.outer(squares, squares[:coarse]) + 1e-300)
         new: dict[Term, None] = {}
+        most = min(10 * len(basis.linear), _MOST_NEW)
         for flat in np.argsort(-scores, axis=None):
             parent, feature = divmod(int(flat), coarse)
-            if scores[parent, feature] < _PROMISING or len(new) == _MOST_NEW:
+            if scores[parent, feature] < _PROMISING or len(new) == most:
                 break
             if (term := tuple(sorted((*parents[parent], basis.coarse[feature])))) not in seen:
                 new[term] = None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from decision.actions import Choices
 from decision.result import Decision
 from posteriors import InputError
 
@@ -30,10 +31,13 @@ def row_of(result: Decision) -> dict[str, Any]:
         names = result.problem.axes.names("action")
         for name, action, nse in zip(names, frame["action"], frame["nse"], strict=True):
             row |= {name: action, f"{name}_nse": nse}
-    elif result.settled is None:
-        row = {"action": result.action, "nse": result.nse}
     else:
-        row = {"action": result.action, "settled": result.settled}
+        actions = result.problem.actions
+        row["action"] = result.action
+        if not isinstance(actions, Choices) or actions.numeric:
+            row["nse"] = result.nse
+        if not actions.continuous:
+            row["settled"] = result.settled
     if not result.problem.separate:
         name = "utility" if result.problem.loss.maximised else "risk"
         row |= {name: result.risk, f"{name}_nse": result.risk_nse}

@@ -151,13 +151,15 @@ def _from_mapping(x: Mapping[Any, Any]) -> Contents:
 
 
 def _from_frame(frame: pd.DataFrame) -> Contents:
-    frame = frame.rename(columns=str)
+    if frame.columns.inferred_type != "string":
+        frame = frame.rename(columns=str)
     if {"chain", "draw"} <= set(frame.index.names):  # as xarray and ArviZ lay out their tables
         frame = frame.reset_index(["chain", "draw"])
     if {"chain", "draw"} <= set(frame.columns) and ".chain" not in frame:
         frame = frame.rename(columns={"chain": ".chain", "draw": ".iteration"})
     frame, n_chains = _in_chain_order(frame)
-    body = frame.drop(columns=list(BOOKKEEPING), errors="ignore")
+    books = [name for name in BOOKKEEPING if name in frame]
+    body = frame.drop(columns=books) if books else frame
     if body.empty:
         raise InputError(f"the table holds no draws: it has shape {body.shape}")
     variables = _variables_of_frame(body)
@@ -170,8 +172,8 @@ def _from_frame(frame: pd.DataFrame) -> Contents:
 
 
 def _variables_of_frame(body: pd.DataFrame) -> dict[str, Variable]:
-    first = body.dtypes.iloc[0]
-    if body.dtypes.nunique() == 1 and isinstance(first, np.dtype) and first.kind != "O":
+    first, *others = set(body.dtypes)
+    if not others and isinstance(first, np.dtype) and first.kind != "O":
         return variables_of_columns(list(body.columns), body.to_numpy())
     variables = {}
     for name, (positions, axes) in group_columns(list(body.columns)).items():

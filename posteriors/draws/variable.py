@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -209,7 +210,7 @@ def group_columns(names: Sequence[str]) -> dict[str, tuple[Array, Axes]]:
     whole numbers become integers. Elements that do not fill a grid form a vector whose labels
     keep their commas, so that every column keeps its name.
     """
-    if repeated := sorted(set(pd.Index(names)[pd.Index(names).duplicated()])):
+    if repeated := sorted(name for name, count in Counter(names).items() if count > 1):
         raise InputError(f"the columns {listing(repeated)} appear more than once; rename them")
     taken = set(names)
     members: dict[str, dict[str, int]] = {}

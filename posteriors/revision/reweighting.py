@@ -68,10 +68,7 @@ class Reweighted:
 
     def __repr__(self) -> str:
         factor = self.log_bayes_factor or "unknown, since it needs stated, normalised priors"
-        return (
-            f"{self.draws!r}\nEfficiency left: {self.efficiency:.1%}\n"
-            f"Log Bayes factor for the new prior: {factor}"
-        )
+        return f"{self.draws!r}\nLog Bayes factor for the new prior: {factor}"
 
 
 def reweight(

@@ -42,6 +42,36 @@ def test_ratios_and_evidence_match_quadrature(found):
     assert "causal" in found["recommendation"]
 
 
+def test_reweighting_recovers_the_other_priors(found):
+    for name, factor in (("original", 2.6514), ("strong", 0.0555)):
+        row = found["reweighting"][f"{name}, reweighted"]
+        assert abs(row["action"] - AVERAGE_SCORE[name][1]) < 4 * row["nse"]
+        assert abs(row["log_bayes_factor"] - factor) < 4 * row["log_bayes_factor_nse"] + 1e-4
+
+
+def test_bounds_match_those_from_a_long_gibbs_run(found):
+    table = pd.DataFrame(found["bounds"])
+    known = {"lower": [14.085, 15.545, 16.689], "upper": [15.661, 19.241, 23.058]}
+    for end, values in known.items():
+        assert np.all(abs(table[end] - values) < 4 * table[f"{end}_nse"])
+
+
+def test_the_models_have_the_books_odds_and_income_matters(found):
+    odds = np.exp(
+        np.array([-805.6166, -807.7776, -806.2772, -807.0044, -808.2665, -811.1137]) + 805.8189
+    )
+    models = pd.DataFrame(found["models"]).T["probability"].drop("pooled")
+    expected = {
+        "linear": 1,
+        "interaction": odds[0],
+        "quadratic": odds[1],
+        "smooth": odds[2:].mean(),
+    }
+    assert (models / models["linear"]).to_dict() == pytest.approx(expected, rel=1e-3)
+    low, median, high = (row["points"] for row in found["averaged"].values())
+    assert low < median < high and f"{high:g} at" in found["recommendation"]
+
+
 def test_implied_cost_ratios_make_the_actual_ratio_best(found):
     districts = read_districts(SHIPPED)
     setting = Setting(districts, 1, 1, 1, None, 8000, 1)

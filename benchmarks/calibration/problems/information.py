@@ -1,7 +1,7 @@
 """The value of information, break-even values, reweighting, bounds and pools.
 
 No two options tie exactly here. At an exact tie the best option's estimated worth is biased upward,
-by up to about half an NSE, and every value of information inherits that error.
+by 0.4 of the NSE of their difference, and every value of information is lower by as much.
 """
 
 from functools import partial
@@ -71,9 +71,9 @@ def _price(z):
     return Estimate(row["from_price"], row["from_price_nse"])
 
 
-def _level(z):
+def _flip(z):
     w = _first(z)
-    return break_even(lambda q: bayes_action(LinLin(q=q), w), 0.5, 0.9, action=0.5)
+    return break_even(lambda price: bayes_action(Quadratic(), price * (2 + w)), 20, 80, action=100)
 
 
 def _reweighted(z, figure):
@@ -108,9 +108,9 @@ def _pool_cases(name, loss, truth):
     return [Case(name, f"{each}, 4,000", partial(solve, each), truth) for each in SAMPLERS]
 
 
-def _cases(name, solve, truth, dimension=2, large=False):
+def _cases(name, solve, truth, dimension=2):
     cases = under_every_sampler(name, solve, truth, dimension)
-    return [case for case in cases if large or case.setting.endswith(" 4,000")]
+    return [case for case in cases if case.setting.endswith(" 4,000")]
 
 
 def _robust(loss, z):
@@ -118,7 +118,7 @@ def _robust(loss, z):
 
 
 CASES = [
-    *_cases("EVPI", lambda z: evpi(utilities=_options(z)), partial(_shortfall, 2**0.5), 2, True),
+    *_cases("EVPI", lambda z: evpi(utilities=_options(z)), partial(_shortfall, 2**0.5)),
     *_cases(
         "EVPI, continuous action",
         lambda z: evpi(bayes_action(Quadratic(), _first(z))),
@@ -134,7 +134,7 @@ CASES = [
     *_cases("EVPPI, interaction", _interacting, _interacting_truth, dimension=3),
     *_cases("EVSI", _study, partial(_shortfall, 0.5**0.5), dimension=3),
     *_cases("Break-even price", _price, lambda: 50),
-    *_cases("Break-even level of a quantile", _level, partial(stats.norm.cdf, 0.5), 1)[:1],
+    *_cases("Break-even value of a sweep", _flip, lambda: 50, dimension=1)[:1],
     *_cases(
         "Reweighted mean",
         partial(_reweighted, figure=lambda new: bayes_action(Quadratic(), new)),

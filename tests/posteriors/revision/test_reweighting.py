@@ -42,7 +42,7 @@ def test_a_reweighted_fit_agrees_with_a_new_one(fit):
     )
     exact = client.log_marginal_likelihood() - fit.log_marginal_likelihood()
     assert near(new.log_bayes_factor, exact.value)
-    assert 0.05 < new.efficiency < 0.9 and "Efficiency" in repr(new)
+    assert 0.05 < new.efficiency < 0.9 and f"{new.efficiency:.0%}" in repr(new)
 
 
 def test_saved_draws_carry_their_prior(fit, tmp_path):
