@@ -1,5 +1,6 @@
 """Where an action may lie."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from copy import copy
@@ -149,7 +150,7 @@ class Choices(Actions):
     @property
     def numeric(self) -> bool:
         """Whether the options are numbers, so that the distance between two has a meaning."""
-        return all(isinstance(label, Real) for label in self.labels)
+        return all(isinstance(label, Real) and math.isfinite(label) for label in self.labels)
 
     def over(self, axes: Axes) -> Self:
         other = copy(self)
@@ -182,4 +183,6 @@ def only(action: Any) -> Actions:
     values = np.asarray(list(action.values()) if isinstance(action, Mapping) else action, object)
     if not all(isinstance(each, Real) and not isinstance(each, bool) for each in values.flat):
         return Choices([action])
+    if not np.isfinite(values.astype(float)).all():
+        raise InputError(f"the action must hold finite numbers, got {action}")
     return Integers(action, action) if isinstance(action, Integral) else Interval(action, action)

@@ -161,6 +161,13 @@ def _simulate(distribution: Any, size: int, rng: np.random.Generator, moving: bo
             "stats.gamma(2, scale=3), for every action allowed"
         )
     shape = (size, *np.shape(median))
+    if moving and hasattr(distribution, "pmf") and len(shape) == 1:
+        uniforms = rng.random(size)
+        least, most = inverse([uniforms.min(), uniforms.max()])
+        if most - least < size and hasattr(distribution, "dist"):  # a table beats SciPy's search
+            counts = np.arange(least, most + 1)
+            return counts[distribution.cdf(counts[:-1]).searchsorted(uniforms)]
+        return inverse(uniforms)
     if moving or not hasattr(distribution, "rvs"):
         return inverse(rng.random(shape))
     return distribution.rvs(size=shape, random_state=rng)  # an inverse may need a search a draw

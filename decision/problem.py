@@ -265,7 +265,7 @@ class Problem:
         sampling, series = self.series(x)
         return [sampling.estimate(each) for each in series]
 
-    def differences(self, x: Array, base: Array) -> list[Estimate]:
+    def differences(self, x: Array, base: Array, sign_only: bool = False) -> list[Estimate]:
         """How much more risk each decision has at `x` than at `base`, paired draw by draw."""
         (sampling, series), (other, subtracted) = self.series(x), self.series(base)
         if not _pairs(sampling, other):
@@ -275,7 +275,8 @@ class Problem:
             series -= subtracted
         del subtracted
         doubts = [doubt for doubt in other.doubts if doubt not in sampling.doubts]
-        return [sampling.estimate(each).doubting(*doubts) for each in series]
+        estimate = sampling.contrast if sign_only else sampling.estimate
+        return [estimate(each).doubting(*doubts) for each in series]
 
 
 def spread_rows(sampling: Sampling, count: int) -> Array:

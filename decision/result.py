@@ -215,6 +215,14 @@ class Decision:
 
         decision_report(self, title, classical, record).save(path)
 
+    def __getstate__(self) -> dict[str, Any]:
+        from joblib import wrap_non_picklable_objects
+
+        # The problem holds lambdas and closures, which pickle alone cannot store.
+        return vars(self) | {
+            "problem": wrap_non_picklable_objects(self.problem, keep_wrapper=False)
+        }
+
     def __repr__(self) -> str:
         return display.as_text(self)
 

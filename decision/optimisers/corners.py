@@ -56,13 +56,12 @@ def cornered(line: Line, x: float, width: float) -> Search[Estimate]:
             if distance < math.inf:
                 beyond = x + math.copysign(max(distance, width), end - x)
                 one_sided |= yield from few_between(line, x, beyond)
-    room = min(x - line.low, line.high - x, width / 1000)
-    by_chance = room > 0 and 0 < (yield from bend_z(line, x, room)) < _SHARED_Z
+    accident = yield from by_chance(line, x, width)
     if math.isinf(reach):
         doubts.append(_TOO_FLAT)
-    elif by_chance and one_sided:
+    elif accident and one_sided:
         doubts.append(_BARELY)
-    elif by_chance:  # the deepest of many chance dips, which flatters it in every comparison
+    elif accident:  # the deepest of many chance dips, which flatters it in every comparison
         reach = min(1.5 * reach, max(x - line.low, line.high - x))
     estimate = Estimate(x, reach / _Z, notes=line.sampling.notes)
     on_bound = bound_note(x, line.low, line.high)
@@ -75,6 +74,12 @@ def cornered(line: Line, x: float, width: float) -> Search[Estimate]:
         else "The draws settle that it is there."
     )
     return estimate.noting(f"{place} {verdict}")
+
+
+def by_chance(line: Line, x: float, width: float) -> Search[bool]:
+    """Whether a corner is made by a draw or two, and so is not the true risk's."""
+    room = min(x - line.low, line.high - x, width / 1000)
+    return room > 0 and 0 < (yield from bend_z(line, x, room)) < _SHARED_Z
 
 
 def _reach(line: Line, x: float, end: float, width: float) -> Search[tuple[float, Estimate]]:
@@ -102,12 +107,8 @@ def _difference(line: Line, x: float, move: float) -> Search[Estimate]:
     risks, series = yield Ask([line.clip(x + move), x], [1, -1])
     if not np.isfinite(risks).all():
         return Estimate(math.inf, 1.0)
-    estimate = line.sampling.estimate(series)
-    if estimate.reliable:
-        return estimate
-    nse = line.sampling.nse(series)
-    # A difference that is nearly certain, as when it is mostly a cost, needs no exact NSE.
-    return replace(estimate, nse=nse, doubts=estimate.doubts * (estimate.value < 30 * nse))
+    estimate = line.sampling.contrast(series)
+    return estimate if estimate.reliable else replace(estimate, nse=line.sampling.nse(series))
 
 
 def _worse(gap: Estimate) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +68,25 @@ def minima(line: Line, precision: float) -> Search[list[Minimum]]:
     if found[0].width == math.inf:
         raise no_minimum(found[0].x)
     return [minimum for minimum in found if minimum.width < math.inf]
+
+
+def with_neighbours(line: Line, found: list[Minimum], precision: float) -> Search[list[Minimum]]:
+    """Add the minima that lie too near the best for the first scan to part them.
+
+    A cost for each pallet or lorry makes the risk a saw, with a minimum on every tooth.
+    """
+    for _ in range(4):
+        best = found[0]
+        low, high = line.clip(best.x - 4 * best.width), line.clip(best.x + 4 * best.width)
+        near = replace(line, low=low, high=high, hints=np.linspace(low, high, 200))
+        for each in (yield from minima(near, precision)):
+            new = all(abs(each.x - old.x) > 1e-3 * best.width for old in found)
+            if new and low < each.x < high:
+                found = [*found, each._replace(width=best.width)]
+        found.sort(key=lambda minimum: minimum.risk)
+        if found[0] is best:
+            break
+    return found
 
 
 def _descend(line: Line, around: Bracket, precision: float) -> Search[Minimum]:
@@ -179,10 +199,16 @@ def _vertex(best: Point, second: Point, third: Point) -> float:
     return ((best.x - third.x) * far - (best.x - second.x) * near) / (2 * (near - far))
 
 
+def sharpened(line: Line, x: float, distance: float, tolerance: float) -> Search[Point]:
+    """The lowest point within `distance` of `x`."""
+    start = Point(x, (yield from risk_at(x)))
+    return (yield from brent((yield from _around(line, start, distance)), tolerance))
+
+
 def polish(line: Line, found: Minimum, tolerance: float) -> Search[float]:
     """Sharpen a minimum known to `tolerance`, and refuse it if it proves to be a bottomless pit."""
     start = Point(found.x, found.risk)
-    best = yield from brent((yield from _around(line, start, 4 * tolerance)), tolerance / 1e4)
+    best = yield from sharpened(line, found.x, 4 * tolerance, tolerance / 1e4)
     outer = yield from _around(line, start, found.width / 100)
     depth = min((end.risk for end in outer if end.x != found.x), default=math.inf) - found.risk
     if depth > 0 and found.risk - best.risk > depth / 10 + 1e-9 * abs(found.risk):

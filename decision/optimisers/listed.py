@@ -116,8 +116,10 @@ def _judged(problem: Problem, ranked: list[Array]) -> list[Solution]:
     places = [_places(problem, entries) for entries in ranked]
     convex = problem.loss.convex and not isinstance(problem.actions, Choices)
     while any(ranks := [_next_rival(*each, convex) for each in zip(places, gaps, strict=True)]):
-        for own, rank, gap in zip(gaps, ranks, problem.differences(at(ranks), best), strict=True):
-            own |= {rank: gap} if rank else {}
+        found = problem.differences(at(ranks), best, sign_only=True)
+        for own, rank, gap in zip(gaps, ranks, found, strict=True):
+            if rank:
+                own[rank] = gap
     return [
         Solution(
             _verdict(problem, position, entries, own, risk),
@@ -188,22 +190,29 @@ def _verdict(
         return action
     rank = min(close, default=1)
     gap, rival = gaps[rank], label_of(problem, entries[rank])
-    cost = format_with_nse(gap.value, gap.nse)
-    if _beaten(gap):
-        note = f"The draws settle the choice: the runner-up, {rival}, costs {cost} more."
-    elif gap.value == gap.nse == 0:
-        note = f"The choice is a tie: {rival} does exactly as well."
-    else:
-        share = f", {100 * gap.value / abs(risk.value):.2g}% of the risk" if risk.value else ""
-        note = f"The draws do not settle the choice: {rival} costs only {cost} more{share}."
-    if not _beaten(gap):
-        return action.noting(note).doubting(*gap.doubts)
-    if len(best) == 1 and np.isfinite(places[0, 0]) and _hangs_on_unseen(problem, gaps):
+    if not gap.reliable and not _beaten(gap):
+        return action.doubting(*gap.doubts)
+    if (
+        not close
+        and places.shape[1] == 1
+        and np.isfinite(places[0, 0])
+        and _hangs_on_unseen(problem, gaps)
+    ):
         return action.doubting(
             "The answer lies beyond the draws: an outcome too rare to be among them would change "
             "it. Take many more."
         )
-    return action.noting(note)
+    return action.noting(_margin(rival, gap, risk.value))
+
+
+def _margin(rival: Any, gap: Estimate, risk: float) -> str:
+    cost = format_with_nse(gap.value, gap.nse)
+    if _beaten(gap):
+        return f"The draws settle the choice: the runner-up, {rival}, costs {cost} more."
+    if gap.value == gap.nse == 0:
+        return f"The choice is a tie: {rival} does exactly as well."
+    share = f", {100 * gap.value / abs(risk):.2g}% of the risk" if gap.value < abs(risk) / 2 else ""
+    return f"The draws do not settle the choice: {rival} costs only {cost} more{share}."
 
 
 def _hangs_on_unseen(problem: Problem, gaps: dict[int, Estimate]) -> bool:

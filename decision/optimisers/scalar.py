@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decision.optimisers.corners import bound_note, cornered, stretched
+from decision.optimisers.corners import bound_note, by_chance, cornered, stretched
 from decision.optimisers.curvature import Kind, Shape, examine, fit_cubic, plainly_worse
-from decision.optimisers.descent import FLAT, Minimum, minima, polish
+from decision.optimisers.descent import FLAT, Minimum, minima, polish, with_neighbours
 from decision.optimisers.lines import Ask, Line, Search, run_together
 from decision.optimisers.scan import lines_of
 from decision.optimisers.solution import Solution, with_rivals
@@ -26,6 +26,7 @@ SMOOTHED_RATE = 1 / 3
 class _Found(NamedTuple):
     action: Estimate
     smoothed: bool = False
+    cornered: bool = False
 
 
 def search_method(problem: Problem, smoothed: bool) -> str:
@@ -57,7 +58,15 @@ def _solve(line: Line) -> Search[_Found]:
         middle = line.clip(float(np.median(line.hints)) if len(line.hints) else 0.0)
         return _Found(Estimate(middle, 0.0).doubting(FLAT))
     best, tolerance = found[0], precision * found[0].width
-    action, smoothed = yield from _measure(line, best, tolerance)
+    action, smoothed, at_corner = yield from _measure(line, best, tolerance)
+    crowded = any(abs(rival.x - best.x) < 4 * best.width for rival in found[1:])
+    if at_corner:
+        crowded = not (yield from by_chance(line, best.x, best.width))
+    if crowded and not (smoothed or line.convex):
+        found = yield from with_neighbours(line, found, precision)
+        if found[0] is not best:
+            best = found[0]
+            action, smoothed, _ = yield from _measure(line, best, tolerance)
     if not smoothed and not 100 * tolerance < action.nse < math.inf:
         action = replace(action, value=(yield from polish(line, best, tolerance)))
     same = 1e3 * tolerance + (4 * action.nse if smoothed and action.reliable else 0)
@@ -76,7 +85,7 @@ def _measure(line: Line, best: Minimum, tolerance: float) -> Search[_Found]:
         return _Found(Estimate(x, 0.0, notes=notes))
     x, shape = yield from _examined(line, best, tolerance)
     if shape is None:
-        return _Found((yield from cornered(line, x, best.width)))
+        return _Found((yield from cornered(line, x, best.width)), cornered=line.low < x < line.high)
     slope = line.sampling.estimate(shape.slopes, x, shape.fewest)
     action = replace(slope, nse=slope.nse / shape.curvature, dof=combined_dof(slope.dof, shape.dof))
     if shape.kind is Kind.JUMPING:

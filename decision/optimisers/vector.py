@@ -8,6 +8,7 @@ import numpy as np
 
 from decision.optimisers.corners import cornered
 from decision.optimisers.curvature import Kind, Shape, examine, fit_cubic, plainly_worse
+from decision.optimisers.descent import sharpened
 from decision.optimisers.lines import Line, run_along
 from decision.optimisers.multistart import Valley, local_minima
 from decision.optimisers.scalar import SMOOTHED_NOTE, SMOOTHED_RATE, search_method
@@ -72,8 +73,12 @@ def solve_vector(problem: Problem) -> Solution:
     for position in [] if problem.sampling.exact else np.setdiff1d(np.arange(size), free):
         axis = np.eye(1, size, position)[0]
         line = Line(low[position], high[position], problem.sampling)
-        search = cornered(line, x[position], best.widths[position])
-        parts[position] = replace(run_along(search, problem, x * (1 - axis), axis), notes=())
+        width = best.widths[position]
+        search = sharpened(line, x[position], width / 100, 1e-10 * width)
+        x[position] = run_along(search, problem, x * (1 - axis), axis).x
+        parts[position] = replace(
+            run_along(cornered(line, x[position], width), problem, x * (1 - axis), axis), notes=()
+        )
     action = Estimate.stack(parts, np.array)
     cov = np.diag(action.nse**2)
     if model and not doubts and not problem.sampling.exact:

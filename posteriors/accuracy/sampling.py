@@ -173,6 +173,16 @@ class Sampling:
         rne = effective / self.size
         return Estimate(value, nse, rne, mixed.dof, notes=tuple(notes)).doubting(*doubts)
 
+    def contrast(self, series: Array) -> Estimate:
+        """Estimate a mean of which only the sign matters.
+
+        One that is far above zero, as when it is mostly a sure cost, needs no exact NSE.
+        """
+        estimate = self.estimate(series)
+        if estimate.reliable or not estimate.value > 30 * (nse := self.nse(series)):
+            return estimate
+        return replace(estimate, nse=nse, doubts=())
+
     def expectation(self, series: Array) -> Estimate:
         """Estimate a mean, keeping the series so that sums and differences are paired."""
         return replace(self.estimate(series), series=((self, series),))

@@ -143,7 +143,8 @@ class Sampled(Marginal):
         mass = self.sampling.mean(below) - self.sampling.mean(strictly)
         if mass < 2 * max(errors):
             return None
-        estimate = self.sampling.estimate(strictly if errors[0] > errors[1] else below, value)
+        # What must be enough is the draws beyond q, and not those beyond the step.
+        estimate = self.sampling.estimate(strictly if errors[0] > errors[1] else below, value, 0)
         if min(q, 1 - q) * self.sampling.weighted_size < FEWEST_BEYOND / 2:
             return estimate.doubting(
                 "The draws do not reach this quantile: too few could lie beyond it. Take many more."

@@ -1,6 +1,7 @@
 """Problems on which a standard error is easily too small, or withheld without cause."""
 
 import math
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -120,6 +121,38 @@ def test_the_search_follows_a_barrier_across_the_axes(rng):
 
     projected = draws.mean(axis=0) - (draws.mean(axis=0).sum() - 4) / 3
     assert bayes_action(loss, draws, start=np.zeros(3)).action == pytest.approx(projected, abs=1e-3)
+
+
+@pytest.mark.parametrize("pallet", [1.3, 2, 3, 7])
+def test_a_cost_for_each_pallet_gives_the_best_whole_load(pallet, rng):
+    def loss(a, w):
+        return 2 * pallet * np.ceil(a / pallet) + a - 10 * np.minimum(a, w)
+
+    demand = rng.normal(100, 20, 2000)
+    best = min(loss(a, demand).mean() for a in np.arange(0, 200, pallet) - 1e-9)
+    assert bayes_action(loss, demand, Interval(0, 1000)).risk == pytest.approx(best, abs=1e-4)
+
+
+@pytest.mark.parametrize("actions", [None, Integers(0, 9)])
+def test_stocking_none_of_what_hardly_sells_is_reliable(actions, rng):
+    result = bayes_action(LinLin(q=0.9), rng.permutation([0] * 3998 + [1, 1]), actions)
+    assert (result.action, result.nse, result.reliable) == (0, 0, True)
+
+
+def test_a_result_pickles_with_its_lambda(rng):
+    result = bayes_action(lambda a, w: abs(a - w), rng.normal(size=500))
+    assert pickle.loads(pickle.dumps(result)).regret(1).value == result.regret(1).value
+
+
+def test_an_option_may_be_infinite(rng):
+    result = bayes_action(lambda a, w: -np.minimum(a, w), rng.random(99), Choices([0.5, np.inf]))
+    assert result.action == math.inf
+
+
+def test_counts_that_depend_on_the_action():
+    profit = Utility(lambda a, w: (a - 1) * w)
+    result = bayes_action(profit, lambda a: stats.poisson(99 / 1.5**a), Interval(1, 9), rng=1)
+    assert abs(result.action - 1 - 1 / math.log(1.5)) < 4 * result.nse
 
 
 def test_division_by_a_whole_zero_rules_that_action_out(rng):
