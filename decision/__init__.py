@@ -10,6 +10,7 @@ from decision.model_choice import ModelChoice, choose_model
 from decision.report import Report, Section
 from decision.result import Decision
 from decision.sensitivity import *  # noqa: F403
+from decision.sets import *  # noqa: F403
 from decision.tail import *  # noqa: F403
 
 __all__ = [

@@ -59,14 +59,13 @@ def _(model: BetaBinomial, statistic: Array) -> Estimates:
 
 @estimates.register
 def _(model: GammaPoisson, statistic: Array) -> Estimates:
-    from statsmodels.stats.rates import confint_poisson
-
     exposure = model.sizes.sum()
-    return Estimates(
-        statistic / exposure,
-        np.sqrt(statistic) / exposure,
-        lambda level: confint_poisson(statistic, exposure, "exact-c", 1 - level),
-    )
+
+    def garwood(level: float) -> Array:
+        # statsmodels' own takes one count at a time, if any may be zero.
+        return np.nan_to_num(gammaincinv([statistic, statistic + 1], _tails(level))) / exposure
+
+    return Estimates(statistic / exposure, np.sqrt(statistic) / exposure, garwood)
 
 
 @estimates.register
