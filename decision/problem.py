@@ -118,6 +118,11 @@ class Problem:
 
     def row_losses(self, x: Array) -> Array:
         """Every row's loss, of shape (rows, decisions), to set beside another action's by row."""
+        if not self.loss.averaged:
+            raise InputError(
+                f"this compares actions draw by draw, but {self.loss} gives no draw a loss of its "
+                "own; use an ordinary loss or utility, and for a mode give ZeroOne a radius"
+            )
         with np.errstate(all="ignore"):
             losses, common = self.unfolded(x), self.outcome.sampling
             _require_pairing(losses.sampling, common)

@@ -34,6 +34,7 @@ class CVaR(Loss):
     """
 
     programmed = True
+    averaged = False
 
     def __init__(self, loss: Any, level: float = 0.95) -> None:
         require_level(level)

@@ -18,13 +18,17 @@ from posteriors.draws import Variable
 from posteriors.draws.convert import Contents
 
 
+def _column(a: int, w: Any) -> Any:
+    return w[:, a]
+
+
 class _Column(Loss):
     """The loss is the column that the action names."""
 
     plain = False
 
     def __init__(self, description: str, maximised: bool) -> None:
-        super().__init__(lambda a, w: w[:, a])
+        super().__init__(_column)
         self._description, self.maximised = description, maximised
 
     def __repr__(self) -> str:

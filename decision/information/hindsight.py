@@ -36,7 +36,7 @@ def hindsight_gain(decision: Decision) -> Estimate:
     with np.errstate(all="ignore"):
         if isinstance(problem.loss, _BEST_AT_OUTCOME) and _can_match_outcome(problem):
             least = _at_outcome(problem)
-        elif problem.count == len(decision.x):
+        elif problem.count == len(decision.x) and not problem.actions.coupled:
             least = np.column_stack(
                 [_on_line(problem, decision, at) for at in range(problem.count)]
             )
@@ -80,8 +80,8 @@ def _on_line(problem: Problem, decision: Decision, position: int) -> Array:
     # Going outwards from the middle leaves a tie away from the ends.
     for t in sorted(range(count), key=lambda t: abs(t - count // 2)):
         values = losses(t, _ALL)
-        where[values < least] = t
-        least = np.fmin(least, values)
+        np.putmask(where, values < least, t)
+        np.fmin(least, values, out=least)
     taken = problem.row_losses(decision.x)[:, position]
     for end, inner in open_ends:
         rows = np.flatnonzero(where == end)
@@ -142,10 +142,10 @@ def _in_box(problem: Problem, decision: Decision, taken: Array) -> Estimate:
     from scipy.optimize import Bounds, minimize
 
     actions, sampling = problem.actions, problem.outcome.sampling
-    if type(actions) is not Interval or not problem.source.fixed:
+    if actions.coupled or not actions.continuous or not problem.source.fixed:
         raise InputError(
-            "for a vector action this needs an Interval, and an outcome that does "
-            "not depend on the action; otherwise list some actions with Choices"
+            "a vector action must be free within an Interval here, and its outcome must not depend "
+            "on it; for a Simplex, constraints or whole numbers, list some actions with Choices"
         )
     rows = np.arange(sampling.size) if sampling.exact else spread_rows(sampling, _VECTOR_ROWS)
     steps, gains = 30 * decision.steps(), []

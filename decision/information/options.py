@@ -158,11 +158,13 @@ def _may_hold_chains(frame: pd.DataFrame) -> bool:
     return not {".chain", ".iteration", "chain"}.isdisjoint([*frame.columns, *frame.index.names])
 
 
-def _with_sure_things(table: Mapping[Any, Any]) -> Mapping[Any, Any]:
+def _with_sure_things(table: Mapping[Any, Any]) -> Any:
     """Repeat the plain numbers among columns of draws."""
     varying = [column for column in table.values() if not isinstance(column, Real)]
-    if not varying or len(varying) == len(table):
+    if len(varying) == len(table):
         return table
+    if not varying:
+        return Draws({key: [number] for key, number in table.items()}, exact=True)
     size = contents_of(varying[0]).sampling.size
     return {
         key: np.full(size, column) if isinstance(column, Real) else column

@@ -46,6 +46,7 @@ class Loss:
     plain = True  # takes named draws as a mapping, and says nothing about the action's shape
     elementwise = False  # k outcomes make k decisions
     convex = False
+    averaged = True  # the risk is the mean of a loss that each outcome has on its own
     maximised = False  # results show minus the loss
     has_gradient = False
     integrates = False  # `expected` works
@@ -216,6 +217,7 @@ class Sum(Loss):
         self.terms, self.constant = terms, constant
         parts = [loss for _, loss in terms]
         self.plain = any(loss.plain for loss in parts)
+        self.averaged = all(loss.averaged for loss in parts)
         self.programmed = any(loss.programmed for loss in parts)
         for name in ("elementwise", "convex", "maximised", "has_gradient", "integrates"):
             setattr(self, name, all(getattr(loss, name) for loss in parts))

@@ -94,6 +94,7 @@ class _Density(BuiltIn):
     """The limit of a narrowing window for an outcome whose density is known given each draw."""
 
     elementwise = False
+    averaged = False
     notes: tuple[str, ...] = (_DENSITY_NOTE,)
 
     def expected(self, a: Any, given: Conditional) -> Array:

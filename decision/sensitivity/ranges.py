@@ -38,9 +38,11 @@ def _slopes(decision: Decision, x: float, step: float) -> Array:
 def _step(decision: Decision) -> float:
     """A short step for differences, or one that takes in many draws if the loss jumps."""
     sampling, wide = decision.problem.outcome.sampling, float(decision.steps()[0])
+    if sampling.exact:
+        return wide / 1e5
     squares = [sampling.mean(_slopes(decision, decision.x[0], h) ** 2) for h in (wide, wide / 64)]
     steady = squares[0] / 3 <= squares[1] <= 3 * squares[0]
-    return wide / 64 if steady or sampling.exact else wide / 3
+    return wide / 64 if steady else wide / 3
 
 
 def _end(decision: Decision, r: float, step: float, side: int) -> Estimate:

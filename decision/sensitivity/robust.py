@@ -74,7 +74,7 @@ class Robustness:
     @cached_property
     def bounds(self) -> Bounds:
         """The least and the greatest Bayes action, for one continuous action."""
-        if self._listed or self.decision.problem.axes.indexes:
+        if self._listed or not self._single:
             raise InputError(
                 "bounds are for one continuous action; listed actions have .candidates, and for a "
                 "vector of means there is moment_bounds"
@@ -96,6 +96,11 @@ class Robustness:
         return self.table.index[self.table["ratio"] <= self.r].tolist()
 
     @property
+    def _single(self) -> bool:
+        problem = self.decision.problem
+        return not (problem.axes.indexes or problem.actions.coupled)
+
+    @property
     def _listed(self) -> bool:
         return not self.decision.problem.actions.continuous
 
@@ -109,7 +114,7 @@ class Robustness:
         return tuple(dict.fromkeys(notes))
 
     def _findings(self) -> dict[str, Any]:
-        if self.decision.problem.axes.indexes:
+        if not self._single:
             return {}
         if not self._listed:
             return {"bounds": self.bounds}
@@ -165,6 +170,7 @@ def robustness(decision: Decision, r: float) -> Robustness:
     """
     require_decision(decision)
     require_ratio(r)
+    decision.problem.row_losses(decision.x)  # refuses now what could never be answered
     return Robustness(decision, float(r))
 
 

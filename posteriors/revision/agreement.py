@@ -1,6 +1,7 @@
 """What weights cannot reveal: a changed likelihood, or a prior that goes where the old did not."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -51,13 +52,30 @@ def _ranges(prior: Any) -> dict[str, tuple[Any, Any]]:
 
 
 def _strays(old: Any, new: CompleteModel, batch: Parameters) -> bool:
-    """Whether draws from the new prior break the old one's constraints, or its exact zeros."""
-    try:
-        drawn = new.simulate_prior(_PRIOR_DRAWS, np.random.default_rng(0))
-    except InputError:  # it is improper, or cannot be simulated
+    """Whether draws from the new prior break the old one's constraints, or its exact zeros.
+
+    A prior that selects terms and one that does not have densities on different measures, so their
+    ratio means nothing.
+    """
+    if (drawn := _simulated(new)) is None:
         return False
+    before = _simulated(old) or batch
     for name in drawn.keys() & batch.keys():
-        selected = (batch[name] == 0).mean() > 0.01 and (batch[name] % 1).any()
-        if selected and drawn[name].all():
-            return True
+        if (batch[name] % 1).any():
+            was, now = ((each[name] == 0).any(axis=0) for each in (before, drawn))
+            dropped = ((batch[name] == 0) & ~now).reshape(size_of(batch), -1).any(axis=1)
+            if np.any(now & ~was) or (dropped.any() and _allows(new, take(batch, dropped))):
+                return True
     return isinstance(old, CompleteModel) and bool(np.isneginf(old.log_prior(drawn)).any())
+
+
+def _allows(model: CompleteModel, batch: Parameters) -> bool:
+    return bool(np.isfinite(model.log_prior(batch)).any())
+
+
+def _simulated(prior: Any) -> Parameters | None:
+    """Draws from a model's prior, unless it is improper or cannot be simulated."""
+    if isinstance(prior, CompleteModel):
+        with suppress(InputError):
+            return prior.simulate_prior(_PRIOR_DRAWS, np.random.default_rng(0))
+    return None

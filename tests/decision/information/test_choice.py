@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,11 @@ def test_figures_match_brute_force_with_weights(table):
     assert low.table["chance_best"].sum() == pytest.approx(1)
     hindsight = np.average(table.min(axis=1), weights=weights)
     assert evpi(high).value == pytest.approx(means.min() - hindsight, abs=1e-12)
+
+
+def test_sure_options_and_pickling():
+    best = pickle.loads(pickle.dumps(choose(losses={"a": 2, "b": 1})))
+    assert (best.action, best.settled, best.evpi.value) == ("b", True, 0)
 
 
 def test_common_noise_does_not_unsettle_a_choice():

@@ -9,14 +9,20 @@ from hypothesis.extra.numpy import arrays
 from scipy import optimize, stats
 
 from decision import (
+    CVaR,
     Integers,
     Interval,
+    Linear,
     LinLin,
+    LogUtility,
     Quadratic,
+    Simplex,
     Threshold,
     Utility,
+    ZeroOne,
     bayes_action,
     choose,
+    evpi,
     overturning_ratio,
     robustness,
 )
@@ -116,3 +122,22 @@ def test_listed_actions_against_every_extreme_prior(losses):
     found = robustness(best, 3.1)
     assert found.minimax.risk == pytest.approx(risks(3.1).max(axis=0).min(), abs=1e-9)
     assert set(risks(3.1).argmin(axis=1)) <= set(found.candidates)
+
+
+@pytest.mark.parametrize("loss", [Linear(-1), LogUtility()])
+def test_the_minimax_portfolio_against_a_grid(loss):
+    returns = np.random.default_rng(5).normal([0.05, 0.02], [0.2, 0.1], (2000, 2))
+    best = bayes_action(loss, returns, Simplex(2))
+    shares = np.linspace(0, 1, 101)
+    worst = [moment_bounds(loss(np.array([a, 1 - a]), returns), 3).upper.value for a in shares]
+    assert robustness(best, 3).minimax.action[0] == pytest.approx(
+        shares[np.argmin(worst)], abs=0.01
+    )
+
+
+def test_risks_that_are_not_averages_are_refused():
+    tail = bayes_action(CVaR(Linear(-1), 0.9), np.c_[W.values, W.values[::-1]], Simplex(2))
+    for best in (tail, bayes_action(ZeroOne(), W)):
+        for ask in (evpi, lambda best: robustness(best, 2)):
+            with pytest.raises(InputError, match="no draw a loss of its own"):
+                ask(best)

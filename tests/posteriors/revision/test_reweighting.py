@@ -9,6 +9,7 @@ from posteriors import (
     Model,
     Regression,
     WeightsError,
+    log_bayes_factor,
     priors,
     read_draws,
     reweight,
@@ -110,6 +111,28 @@ def test_bad_input(fit):
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_a_constraint_may_be_added_but_not_lifted(fit):
+    prior = priors.Constrained("x >= 0.8", priors.Normal(0, sd=3))
+    confined = Regression("y ~ x", DATA, prior, fit.prior.precision)
+    share = (fit.draws["coef[x]"] >= 0.8).expectation().value
+    assert near(reweight(fit, confined).log_bayes_factor, np.log(share / stats.norm.sf(0.8 / 3)))
+    with pytest.raises(InputError, match="ruled out"):
+        reweight(confined.sample(200, rng=1), fit.model)
+
+
+def test_selection_may_change_its_odds_but_not_come_or_go(fit):
+    def selecting(inclusion):
+        prior = priors.Selection(inclusion, priors.Normal(0, sd=3))
+        return Regression("y ~ x", DATA.assign(y=_Z[1]), prior, fit.prior.precision)
+
+    even, plain = selecting(0.5).sample(1000, rng=1), regression(3, DATA.assign(y=_Z[1]))
+    exact = log_bayes_factor(selecting(0.2), even).value
+    assert near(reweight(even, selecting(0.2)).log_bayes_factor, exact)
+    for old, new in ((even, plain), (plain.sample(100, rng=1), even.model)):
+        with pytest.raises(InputError, match="ruled out"):
+            reweight(old, new)
 
 
 def test_a_default_prior_gives_no_bayes_factor():
