@@ -14,6 +14,7 @@ from posteriors.accuracy import Sampling
 from posteriors.arrays import Array
 from posteriors.draws import Variable
 from posteriors.draws.convert import Contents
+from posteriors.draws.variable import find
 from posteriors.errors import listing
 
 AnyFit = TypeVar("AnyFit", bound=Fit)
@@ -81,6 +82,12 @@ def classical_estimate(model: Any, fit: Fit) -> Classical:
     from decision.comparison.likelihood import maximum_likelihood
 
     return maximum_likelihood(fit)
+
+
+def full_name(name: str, draws: Draws) -> str:
+    """The variable or element that a name or a bare term stands for."""
+    bare = name not in draws and "coef" in draws
+    return find(draws.contents.variables, f"coef[{name}]" if bare else name)[0]
 
 
 def require_fit(fit: Any, purpose: str) -> None:

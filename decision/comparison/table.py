@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from decision.comparison.estimate import classical_estimate, require_fit
-from posteriors import Draws, InputError, RegressionFit
+from posteriors import Draws, Fit, InputError, RegressionFit
 from posteriors.errors import listing, match_name, require_probability
 
 _POSTERIOR = ["posterior_mean", "nse", "posterior_sd", "posterior_low", "posterior_high"]
@@ -33,8 +33,8 @@ def compare(
     fit
         A fit or, with `classical`, any draws.
     classical
-        A statsmodels result to use in place of the model's own counterpart. A term such as
-        ``age`` is matched with the draws of ``age``, ``beta[age]`` or ``b_age``.
+        A statsmodels result, or another fit for its counterpart. A term such as ``age`` is then
+        matched with the draws of ``age``, ``beta[age]`` or ``b_age``.
     names
         For terms that do not match so, their names in the draws: ``{"age": "beta[2]"}``.
 
@@ -49,16 +49,10 @@ def compare(
     draws = Draws(fit)
     if classical is None:
         require_fit(fit, "without a statsmodels result as its second argument, compare")
-        estimate = classical_estimate(fit.model, fit)
-        table, remarks = estimate.table(level), dict(estimate.remarks)
-        method, notes, matches = (
-            estimate.method,
-            estimate.notes,
-            {name: name for name in table.index},
-        )
-    else:
-        table, remarks = _outside_table(classical, level)
-        method, notes = f"statsmodels' {type(classical.model).__name__}", ()
+    table, remarks = _classical_table(fit if classical is None else classical, level)
+    method, notes = table.attrs["method"], table.attrs["notes"]
+    matches = {name: name for name in table.index}
+    if classical is not None:
         matches = _match(table.index, draws, names or {})
         remarks |= {term: "no draws by this name" for term in table.index if term not in matches}
     posterior = _posterior_table(draws, matches, level)
@@ -71,12 +65,12 @@ def compare(
     said = ["; ".join(filter(None, (remarks.get(row), doubts.get(row)))) for row in table.index]
     if any(said):
         table["note"] = said
-    table.index = bare_names(table.index)
+    table.index = _bare_names(table.index)
     table.attrs.update(method=method, level=level, notes=(*notes, *draws.notes))
     return table
 
 
-def bare_names(names: Iterable[str]) -> pd.Index:
+def _bare_names(names: Iterable[str]) -> pd.Index:
     """``coef[age]`` as ``age``, unless another parameter has that name."""
     full = list(names)
     bare = (re.sub(r"^coef\[(.*)\]$", r"\1", name, flags=re.DOTALL) for name in full)
@@ -100,7 +94,13 @@ def _posterior_table(draws: Draws, matches: Mapping[str, str], level: float) -> 
     return table.set_axis(list(matches)).set_axis([*_POSTERIOR, "note"], axis=1)
 
 
-def _outside_table(result: Any, level: float) -> tuple[pd.DataFrame, dict[str, str]]:
+def _classical_table(result: Any, level: float) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The figures of a fit's counterpart or a statsmodels result, and why any are missing."""
+    if isinstance(result, Fit):
+        estimate = classical_estimate(result.model, result)
+        table = estimate.table(level)
+        table.attrs.update(method=estimate.method, notes=estimate.notes)
+        return table, dict(estimate.remarks)
     if not all(hasattr(result, name) for name in ("params", "conf_int", "model")):
         raise InputError(
             "the second argument must be a fitted statsmodels result, such as "
@@ -112,6 +112,7 @@ def _outside_table(result: Any, level: float) -> tuple[pd.DataFrame, dict[str, s
     terms = [*map(str, result.model.data.param_names if terms is None else terms)]
     figures = np.column_stack([result.params, result.bse, result.conf_int(1 - level)])
     table = pd.DataFrame(figures, terms, _CLASSICAL)
+    table.attrs.update(method=f"statsmodels' {type(result.model).__name__}", notes=())
     remarks = dict.fromkeys(table.index[table["classical_se"].isna()], "no standard error")
     ended = getattr(result, "mle_retvals", None) or {}
     if not ended.get("converged", getattr(result, "converged", True)):
@@ -129,7 +130,8 @@ def _spelling(name: str) -> str:
 def _match(terms: pd.Index, draws: Draws, given: Mapping[str, str]) -> dict[str, str]:
     """The element of the draws for each term that has one."""
     owners = _elements(draws)
-    stated = {match_name(term, terms, "term"): name for term, name in given.items()}
+    bare = _bare_names(terms)
+    stated = {match_name(term, bare, "term"): name for term, name in given.items()}
     spellings: dict[str, dict[str, None]] = {}
     for element in owners:
         # brms keeps the intercept of centred covariates as Intercept, and the real one as this.
@@ -138,22 +140,22 @@ def _match(terms: pd.Index, draws: Draws, given: Mapping[str, str]) -> dict[str,
         for form in (element, element.partition("[")[2], element.removeprefix("b_")):
             spellings.setdefault(_spelling(form), {})[element] = None
     matches = {}
-    for term in terms:
+    for full, term in zip(terms, bare, strict=True):
         found = list(spellings.get(_spelling(term), ()))
         if term in stated:
             found = [match_name(stated[term], owners, "element")]
-        elif f"coef[{term}]" in found:
-            found = [f"coef[{term}]"]
+        elif exact := [each for each in found if each in (full, f"coef[{term}]")]:
+            found = exact[:1]
         if len(found) > 1:
             raise InputError(
                 f"the term {term} could be {listing(found)} in the draws; say which, as in "
                 f"names={{{term!r}: {found[0]!r}}}"
             )
         if found:
-            matches[term] = found[0]
+            matches[full] = found[0]
     if not matches:
         raise InputError(
-            f"none of the terms {listing(terms)} is among the draws ({listing(owners)}); pair "
-            f"them, as in names={{{terms[0]!r}: {next(iter(owners))!r}}}"
+            f"none of the terms {listing(bare)} is among the draws ({listing(owners)}); pair "
+            f"them, as in names={{{bare[0]!r}: {next(iter(owners))!r}}}"
         )
     return matches

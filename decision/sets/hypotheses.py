@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit, stdtr
 
-from decision.comparison.estimate import Classical, classical_estimate
+from decision.comparison.estimate import Classical, classical_estimate, full_name
 from decision.losses.base import require_positive
 from decision.plain import plain
 from posteriors import Draws, Estimate, Fit, InputError
@@ -153,7 +153,7 @@ def hypothesis_test(
 
 def _one(draws: Draws, name: str | None) -> Draws:
     if name is not None:
-        draws = draws[f"coef[{name}]" if name not in draws and "coef" in draws else name]
+        draws = draws[full_name(name, draws)]
     if draws.variable.axes.size > 1:
         raise InputError(f"name the one to test among {listing(draws.variable.axes.labels())}")
     return draws
