@@ -180,7 +180,7 @@ def _fitted(line: Line, x: float, window: float, z: float) -> Search[Shape | Non
     """Fit the cubic, over a shorter window if the risk is lopsided, as it is in a tail."""
     for side in (-window, window):
         inner, outer = x + side / 2, x + side
-        if line.clip(outer) == outer and (yield from few_between(line, inner, outer, fewest=0)):
+        if line.clip(outer) == outer and (yield from _none_between(line, inner, outer)):
             return None  # the draws end inside the window, and a cubic would round that corner off
     shape = yield from fit_cubic(line, x, window)
     if shape and abs(shape.skew) > _MOST_SKEW:
@@ -192,12 +192,22 @@ def _fitted(line: Line, x: float, window: float, z: float) -> Search[Shape | Non
     return replace(shape, dof=min(z, _WINDOW_Z) ** 2 / 2) if shape and z >= _LEAST_Z else None
 
 
-def few_between(line: Line, x: float, other: float, fewest: int = FEWEST_BEYOND) -> Search[bool]:
-    """Whether the risk's change from `x` to `other` is due to no draws, or fewer than `fewest`."""
-    risks, series = yield Ask([line.clip(other), x], [1, -1])
-    if not np.isfinite(risks).all() or np.ptp(series) <= _ROUNDING * np.abs(risks).max():
+def _none_between(line: Line, x: float, other: float) -> Search[bool]:
+    """Whether the loss changes alike in every draw from `x` to `other`."""
+    for rough in (True, False):
+        risks, series = yield Ask([other, x], [1, -1], rough)
+        if np.isfinite(risks).all() and np.ptp(series) > _ROUNDING * np.abs(risks).max():
+            return False
+    return True
+
+
+def few_between(line: Line, x: float, other: float) -> Search[bool]:
+    """Whether next to no draws have a say in how the risk changes from `x` to `other`."""
+    other = line.clip(other)
+    if (yield from _none_between(line, x, other)):
         return True
-    return fewest > 0 and not line.sampling.estimate(series, fewest=fewest).reliable
+    series = (yield Ask([other, x], [1, -1])).series
+    return not line.sampling.estimate(series, fewest=FEWEST_BEYOND).reliable
 
 
 def fit_cubic(line: Line, x: float, window: float) -> Search[Shape | None]:
