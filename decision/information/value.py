@@ -16,6 +16,7 @@ from decision.information.options import Options, read_options, require_decision
 from decision.information.regression import conditional_means
 from decision.result import Decision
 from posteriors import Draws, Estimate, InputError
+from posteriors.accuracy import Sampling
 from posteriors.arrays import Array
 
 _FEWEST_ROWS = 50
@@ -202,13 +203,19 @@ def _as_numbers(known: Draws) -> Array:
             codes, levels = pd.factorize(column)
             if missing := np.count_nonzero(codes < 0):
                 raise InputError(f"{name} has {missing:,} missing value(s); fill them in")
-            if len(levels) > min(_MOST_VARIABLES, len(column) // 2):
+            if len(levels) > _MOST_VARIABLES or is_row_label(column, known.sampling):
                 raise InputError(
                     f"{name} is text with {len(levels):,} different values, too many to be "
                     "categories; convert it to numbers, or leave it out"
                 )
             rows.extend(codes == level for level in range(1, len(levels)))
     return np.array([row for row in rows if row.min() < row.max()], dtype=float)
+
+
+def is_row_label(column: Array, sampling: Sampling) -> bool:
+    """Whether a column is text that names the draws, and so cannot be a parameter."""
+    text = column.dtype.kind not in "biuf" and not sampling.exact
+    return text and len(pd.unique(column)) > len(column) / 2
 
 
 def _require_enough_rows(variables: int, rows: int) -> None:

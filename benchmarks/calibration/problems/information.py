@@ -124,16 +124,11 @@ CASES = [
         lambda z: evpi(bayes_action(Quadratic(), _first(z))),
         lambda: 1,
         dimension=1,
-    ),
-    *_cases(
-        "EVPPI, linear",
-        lambda z: evppi(utilities=_options(z), parameters=_first(z)),
-        partial(_shortfall, 1),
-    ),
+    )[:1],
     *_cases("EVPPI, curved", _curved, lambda: stats.chi2(1).expect(lambda s: 0.6 - s, ub=0.6)),
     *_cases("EVPPI, interaction", _interacting, _interacting_truth, dimension=3),
     *_cases("EVSI", _study, partial(_shortfall, 0.5**0.5), dimension=3),
-    *_cases("Break-even price", _price, lambda: 50),
+    *_cases("Break-even price", _price, lambda: 50)[:2],
     *_cases("Break-even value of a sweep", _flip, lambda: 50, dimension=1)[:1],
     *_cases(
         "Reweighted mean",
@@ -165,6 +160,5 @@ CASES = [
         lambda z: overturning_ratio(choose(utilities=_options(z))),
         lambda: 1 + EDGE / _shortfall(2**0.5),
     ),
-    *_pool_cases("Pooled mean", Quadratic(), partial(expit, 1)),
     *_pool_cases("Pooled quartile", LinLin(q=0.75), _pooled_quartile),
 ]

@@ -13,6 +13,7 @@ from decision.cli.options import draws_options, json_option, plot_option, report
 from decision.cli.output import echo_json, echo_table, save_plot
 from decision.information import CostEffectiveness, choose, evppi_table
 from decision.information.briefing import briefing
+from decision.information.value import is_row_label
 from decision.report import Report
 from posteriors import Draws, read_draws
 from posteriors.errors import listing, match_name
@@ -77,7 +78,8 @@ def command(
         options = CostEffectiveness(draws[columns["costs"]], draws[columns["effects"]])
         choice = None if price is None else options.choose(price)  # type: ignore[assignment]
     used = {name for each in columns.values() for name in each}
-    groups = {name: [name] for name in names if rank and name not in used}
+    others = [name for name in names if rank and name not in used]
+    groups = {n: [n] for n in others if not is_row_label(draws[n].values, draws.sampling)}
     groups |= {text: _matching([text], names) for text in evppi}
     if rank and not groups:
         raise click.UsageError("--rank needs columns of parameters beside those of the options.")

@@ -17,6 +17,7 @@ TABLE = pd.DataFrame(
         "QALY_old": 1.0,
         "side_effects": _Z[1],
         "other": _Z[2],
+        "run": [f"run {number}" for number in range(400)],
     }
 )
 
@@ -37,6 +38,13 @@ def test_costs_and_effects_are_found_and_agree_with_the_library(run):
     assert set(found["evppi"]) == {"side_effects", "other", "side*,OTHER"}
     alone = evppi(best, parameters=_Z[1]).value
     assert found["evppi"]["side_effects"]["evppi"] == pytest.approx(alone)
+
+
+def test_a_payoff_table_with_probabilities(run, tmp_path):
+    (tmp_path / "t.csv").write_text("state,p,A,B\nlow,0.2,1,4\nmid,0.5,5,4\nhigh,0.3,9,4\n")
+    found = json.loads(run("t.csv --utilities A,B --weight p --exact --rank --json").stdout)
+    assert found["decision"]["risk"] == pytest.approx(5.4)
+    assert found["evppi"]["state"]["evppi"] == pytest.approx(0.6)
 
 
 def test_text_plot_and_report(run, tmp_path):
