@@ -51,6 +51,8 @@ def on_common_rows(members: Sequence[Contents]) -> list[Contents]:
         notes=tuple(dict.fromkeys(notes)),
         doubts=tuple(doubt for sampling in samplings for doubt in sampling.doubts),
     ).weighted(log_weights=sum(logs) if logs else None)
+    for each, taken in zip(samplings, rows, strict=True):
+        common = each.passed_to(common, taken)
     return [
         Contents({name: v.take(taken) for name, v in each.variables.items()}, common, each.named)
         for each, taken in zip(members, rows, strict=True)

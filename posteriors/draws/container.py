@@ -249,6 +249,7 @@ class Draws(np.lib.mixins.NDArrayOperatorsMixin):
         chains = old.n_chains if size % old.n_chains == 0 and not old.exact else 1
         doubts = old.doubts + old.weight_doubts
         sampling = Sampling(chains, size // chains, notes=old.notes, doubts=doubts)
+        sampling = old.passed_to(sampling, rows)
         variables = {name: each.take(rows) for name, each in self._contents.variables.items()}
         densities = {name: getattr(self, name)[rows] for name in self._contents.densities}
         return Draws(Contents(variables, sampling, self._contents.named, densities))

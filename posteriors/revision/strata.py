@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -31,8 +31,13 @@ class Strata:
 
     @cached_property
     def _progress(self) -> Array:
-        """How far through its own part each row is, with the parts laid end to end."""
-        return np.concatenate([(np.arange(part.size) + 0.5) / part.size for part in self.parts])
+        """How far through its own part each row is, with the parts laid end to end.
+
+        A fixed jitter breaks the cycle of parts, in which thinning could keep landing on one.
+        """
+        rng = np.random.default_rng(0)
+        steps = [np.arange(p.size) + rng.uniform(0.01, 0.99, p.size) for p in self.parts]
+        return np.concatenate([each / len(each) for each in steps])
 
     @cached_property
     def order(self) -> Array:
@@ -117,6 +122,33 @@ class PooledSampling(Sampling):
         correlation = cov / np.outer(scales, scales)
         np.fill_diagonal(correlation, 1)
         return correlation
+
+    def passed_to(self, other: Sampling, rows: Array) -> Sampling:
+        return _Descended.of(other, [(self.strata.part_of[rows], self.strata.errors)])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Descended(Sampling):
+    """Rows taken from pools. For each pool: every row's part, and the errors in their evidence."""
+
+    pools: Sequence[tuple[Array, Array]]
+
+    @classmethod
+    def of(cls, sampling: Sampling, pools: list[tuple[Array, Array]]) -> Sampling:
+        plain = {each.name: getattr(sampling, each.name) for each in fields(Sampling)}
+        return cls(**plain, pools=[*pools, *getattr(sampling, "pools", ())])
+
+    def passed_to(self, other: Sampling, rows: Array) -> Sampling:
+        return self.of(other, [(parts[rows], errors) for parts, errors in self.pools])
+
+    def measure(self, series: Array) -> Measure:
+        whole = super().measure(series)
+        if not 0 < whole.squares < math.inf:
+            return whole
+        terms, variance = self.terms(series) / self.size, whole.mixing.variance
+        for parts, errors in self.pools:
+            variance += float(np.sum((np.bincount(parts, terms, len(errors)) * errors) ** 2))
+        return whole._replace(mixing=whole.mixing._replace(variance=variance))
 
 
 def pooled_sampling(

@@ -80,6 +80,16 @@ def test_the_error_in_the_evidence_reaches_every_kind_of_action():
     assert vector.cov == pytest.approx(expected**2 * np.array([[1, -1], [-1, 1]]), rel=0.1)
 
 
+def test_thinning_and_resampling_keep_every_model_and_the_error_in_the_evidence():
+    z = np.random.default_rng(6).normal(0, 1, (3, 20_000))
+    pooled = pool({"a": z[0], "b": z[1] + 4}, {"a": Estimate(0.0, 0.12), "b": Estimate(0.0, 0.16)})
+    thinned, other = Draws.independent(pooled, z[2])
+    for draws in (thinned + other, pooled.draws.resample(20_000, rng=1), thinned.resample(rng=2)):
+        found = draws.expectation()
+        assert abs(found.value - 2) < 4 * (6 / 20_000) ** 0.5
+        assert found.nse == pytest.approx(0.2, rel=0.05)
+
+
 def test_a_threshold_action_on_the_pool_minimises_the_average_risk(fits):
     pooled, grid = pool(fits), np.linspace(0, 3, 61)
     loss = Threshold(0, cost=lambda a: 0.03 * a * a)
