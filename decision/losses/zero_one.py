@@ -119,7 +119,7 @@ class _SmoothedDensity(_Density):
         size, dimension = outcome.sampling.weighted_size, table.shape[1]
         self._low, self._high = table.min(axis=0), table.max(axis=0)
         self.actions = Interval(*(np.reshape(end, outcome.axes.shape) for end in self._ends))
-        widths = 1.15 * size ** (-1 / (8 + dimension)) * np.array([*map(_peak_width, table.T)])
+        widths = 1.0 * size ** (-1 / (8 + dimension)) * np.array([*map(_peak_width, table.T)])
         ranks = pd.DataFrame(table[:: max(len(table) // 5000, 1)]).corr("spearman").fillna(0)
         correlation = 0.999 * ranks.to_numpy() + 0.001 * np.eye(dimension)
         self._whiten = np.linalg.inv(widths[:, None] * np.linalg.cholesky(correlation))
