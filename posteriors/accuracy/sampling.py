@@ -26,6 +26,7 @@ _NOTABLE_SHARE = 0.02
 _PIECE = 2**15
 _ROUNDING = 1e-14
 
+_OR_WEIGHTS = " The weights may be the cause: if so, draw from a source nearer the target."
 NOTHING_VARIES = "Nothing varies from draw to draw, so there is no simulation error to measure."
 
 
@@ -165,7 +166,7 @@ class Sampling:
         if mixed.r_hat > _UNMIXED_R_HAT and self.n_draws >= FEWEST_EFFECTIVE:
             doubts.append(_unmixed(self.n_chains, mixed.r_hat))
         elif notable and (doubt := _shortage(self.terms(series), time, fewest)):
-            doubts = doubts or [doubt]
+            doubts = doubts or [doubt + _OR_WEIGHTS * (self.weights is not None)]
         elif effective < FEWEST_EFFECTIVE:
             doubts = doubts or [f"There are only about {effective:.0f} effective draws. Take more."]
         elif effective < 100 or mixed.r_hat > 1.01:
