@@ -43,15 +43,14 @@ def describe(chains: np.ndarray, seconds: float) -> dict:
 def ours(job: Job, y: np.ndarray, x: np.ndarray) -> dict:
     """The run with the middle score of three seeds."""
     job.model(y[:80], x[:80, :2]).sample(10, 1, rng=0)  # compile
-    runs = []
-    for seed in range(3):
+
+    def run(seed: int) -> dict:
         started = time.process_time()
         fit = job.model(y, x).sample(job.draws // 4, 4, rng=seed, n_jobs=1)
         seconds = time.process_time() - started
-        runs.append((fit.draws.values.reshape(4, job.draws // 4, -1), seconds))
-    if job.kind == "linear":  # independent draws, so only the time varies
-        return describe(*sorted(runs, key=lambda run: run[1])[1])
-    return sorted((describe(*run) for run in runs), key=lambda run: run["score"])[1]
+        return describe(fit.draws.values.reshape(4, job.draws // 4, -1), seconds)
+
+    return sorted(map(run, range(3)), key=lambda result: result["score"])[1]
 
 
 def theirs(peer: str, job: Job, y: np.ndarray, x: np.ndarray, fresh: bool) -> dict | None:
