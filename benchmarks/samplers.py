@@ -24,9 +24,9 @@ from benchmarks.sampler_jobs import COEF_SD, JOBS, NU, S2, Job
 PEERS = Path(__file__).parent / "peers"
 CACHE = Path(tempfile.gettempdir()) / "bayesdecide-peers"
 FIRST_FIT = """
-import numpy as np, posteriors
-x = np.random.default_rng(0).normal(size=(753, 8))
-posteriors.Probit(x[:, 0] > 0, np.column_stack([np.ones(753), x[:, 1:]])).sample(rng=1)
+import sys, numpy, posteriors
+table = numpy.loadtxt(sys.argv[1], delimiter=",")
+posteriors.Probit(table[:, 0], table[:, 1:]).sample(rng=1)
 """
 
 
@@ -84,6 +84,11 @@ def largest_gap(job: Job, columns: int, one: dict, other: dict) -> str:
     return f"{max(abs(gaps) / np.hypot(one['nse'][:columns], other['nse'][:columns])):.1f}"
 
 
+def shown(peer: str, result: dict) -> str:
+    compiling = f" (after {result['compiling']:.0f} s compiling)" if result["compiling"] else ""
+    return f"{peer} {result['score']:,.0f}{compiling}"
+
+
 def row(name: str, fresh: bool) -> list[str]:
     job = JOBS[name]
     try:
@@ -96,24 +101,35 @@ def row(name: str, fresh: bool) -> list[str]:
     if not found:
         return [*head, "not found", "", f"{job.target}x", ""]
     ranked = sorted(found, key=lambda peer: -found[peer]["score"])
-    scores = ", ".join(f"{peer} {found[peer]['score']:,.0f}" for peer in ranked)
+    scores = ", ".join(shown(peer, found[peer]) for peer in ranked)
     ratio = mine["score"] / found[ranked[0]]["score"]
     gaps = ", ".join(largest_gap(job, x.shape[1], mine, found[peer]) for peer in ranked)
     return [*head, scores, f"{ratio:.1f}x", f"{job.target}x", gaps]
 
 
-def first_fit(fresh: bool) -> list[str]:
-    """A new process with nothing compiled, against only nutpie's compiling and sampling."""
+def cold_seconds(*command: object) -> float:
+    """The processor time of a new process that finds nothing compiled."""
     with tempfile.TemporaryDirectory() as folder:
-        before = os.times()
-        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
-        subprocess.run([sys.executable, "-c", FIRST_FIT], env=environment, check=True)
-        seconds = sum(os.times()[2:4]) - sum(before[2:4])
-    head = ["first-fit of a probit, seconds", "10,000", f"{seconds:.1f}"]
-    if not (peer := theirs("nutpie", JOBS["probit"], *JOBS["probit"].data(), fresh)):
-        return [*head, "not found", "", "2x", ""]
-    total = peer["seconds"] + peer["compiling"]
-    return [*head, f"nutpie {total:.1f}", f"{total / seconds:.1f}x", "2x", ""]
+        caches = {"NUMBA_CACHE_DIR": folder, "PYTENSOR_FLAGS": f"base_compiledir={folder}"}
+        before = sum(os.times()[2:4])
+        subprocess.run(
+            [*map(str, command)], env=os.environ | caches, check=True, capture_output=True
+        )
+        return sum(os.times()[2:4]) - before
+
+
+def first_fit() -> list[str]:
+    job = JOBS["probit"]
+    with tempfile.TemporaryDirectory() as folder:
+        source, out = Path(folder, "data.csv"), Path(folder, "draws.bin")
+        np.savetxt(source, np.column_stack(job.data()), "%.17g", ",")
+        mine = cold_seconds(sys.executable, "-c", FIRST_FIT, source)
+        head = ["first-fit of a probit, seconds", f"{job.draws:,}", f"{mine:.1f}"]
+        if not (python := os.environ.get("PEER_PYTHON")):
+            return [*head, "not found", "", "2x", ""]
+        settings = job.draws, COEF_SD, S2, NU
+        peer = cold_seconds(python, PEERS / "nuts.py", "nutpie", job.kind, source, out, *settings)
+    return [*head, f"nutpie {peer:.1f}", f"{peer / mine:.1f}x", "2x", ""]
 
 
 def main(words: list[str]) -> None:
@@ -121,7 +137,7 @@ def main(words: list[str]) -> None:
     names = [word for word in words if word != "--fresh"] or known
     if unknown := set(names) - set(known):
         sys.exit(f"there is no job {min(unknown)}; choose from {', '.join(known)}")
-    rows = (row(name, fresh) if name in JOBS else first_fit(fresh) for name in names)
+    rows = (row(name, fresh) if name in JOBS else first_fit() for name in names)
     print_table(["Job", "Draws", "Ours", "Peers", "Ratio", "Target", "Gap"], rows)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -42,11 +41,12 @@ def make_forecast(
 ) -> Forecast:
     """The forecast for rows `x`; `like` supplies the sampling, seed and name."""
     steps = len(x)
-    projection = cache(lambda: errors.project(batch, steps, memory))
+    projection: dict[str, Array] = {}  # filled on first use, since `total` does not need it
 
     def given(rows: Rows, outcome: int | slice) -> Conditional:
+        projection.update(projection or errors.project(batch, steps, memory))
         part, own = take(batch, rows), None if memory is None else memory[:, rows]
-        known = {name: values[rows][:, outcome] for name, values in projection().items()}
+        known = {name: values[rows][:, outcome] for name, values in projection.items()}
         location = part["coef"] @ x[outcome].T
         marginals = errors.conditional(part | known, location)
         if location.ndim == 1:

@@ -134,7 +134,7 @@ def test_a_random_walk_does_not_set_the_default_prior():
     assert 0.85 < fit.draws["sigma"].expectation().value < 1.3
 
 
-@pytest.mark.parametrize("errors", [StudentT(), NormalMixture(), Autoregressive()])
+@pytest.mark.parametrize("errors", [StudentT(), NormalMixture(), MarkovMixture(), Autoregressive()])
 def test_other_units_only_rescale_the_draws(errors):
     frame = make_frame(100).eval("y = y + 8 * (index % 3 == 0)")
     one, other = (

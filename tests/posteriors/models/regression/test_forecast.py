@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from scipy import stats
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
+from decision import LinLin, bayes_action
 from posteriors import (
     Autoregressive,
     InputError,
@@ -90,6 +92,11 @@ def test_a_refit_agrees_with_a_fresh_fit(markov, series):
         again = markov.refit(series[:end], rng=3)
         gap = again.forecast(1).quantile(0.05) - fresh.forecast(1).quantile(0.05)
         assert abs(gap.value) < 4 * gap.nse
+
+
+def test_a_decision_from_a_forecast_pickles(markov):
+    decision = bayes_action(LinLin(q=0.05), markov.forecast(1))
+    assert pickle.loads(pickle.dumps(decision)).regret(0).value == decision.regret(0).value > 0
 
 
 def test_forecasts_ask_for_what_they_need(series):
