@@ -54,11 +54,16 @@ def ours(job: Job, y: np.ndarray, x: np.ndarray) -> dict:
 
 
 def theirs(peer: str, job: Job, y: np.ndarray, x: np.ndarray, fresh: bool) -> dict | None:
-    """A peer's result, or None if its interpreter is not set."""
-    python = peer in ("numpyro", "nutpie")
-    script, table = PEERS / ("nuts.py" if python else "gibbs.R"), np.column_stack([y, x])
+    script = PEERS / ("nuts.py" if peer in ("numpyro", "nutpie") else "gibbs.R")
     settings = job.draws, COEF_SD, S2, NU
-    key = hashlib.sha256(repr((peer, job.kind, settings)).encode() + table.tobytes())
+    return peer_result(script, peer, job.kind, np.column_stack([y, x]), settings, fresh)
+
+
+def peer_result(
+    script: Path, peer: str, kind: str, table: np.ndarray, settings: tuple, fresh: bool
+) -> dict | None:
+    """A peer's result, or None if its interpreter is not set. The first setting is the draws."""
+    key = hashlib.sha256(repr((peer, kind, settings)).encode() + table.tobytes())
     key.update(script.read_bytes())
     saved = CACHE / f"{peer}-{key.hexdigest()[:16]}.json"
     if saved.exists() and not fresh:
@@ -66,11 +71,11 @@ def theirs(peer: str, job: Job, y: np.ndarray, x: np.ndarray, fresh: bool) -> di
     with tempfile.TemporaryDirectory() as folder:
         source, out = Path(folder, "data.csv"), Path(folder, "draws.bin")
         np.savetxt(source, table, "%.17g", ",")
-        variable = "PEER_PYTHON" if python else "PEER_RSCRIPT"
-        timing = run_peer(variable, script, peer, job.kind, source, out, *settings)
+        variable = "PEER_PYTHON" if script.suffix == ".py" else "PEER_RSCRIPT"
+        timing = run_peer(variable, script, peer, kind, source, out, *settings)
         if timing is None:
             return None
-        result = timing | describe(np.fromfile(out).reshape(1, job.draws, -1), timing["seconds"])
+        result = timing | describe(np.fromfile(out).reshape(1, settings[0], -1), timing["seconds"])
     CACHE.mkdir(exist_ok=True)
     saved.write_text(json.dumps(result))
     return result

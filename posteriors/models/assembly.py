@@ -11,7 +11,7 @@ from posteriors.draws import Draws
 from posteriors.errors import InputError
 from posteriors.formats.files import require_memory
 from posteriors.models.design import Design
-from posteriors.simulators.chains import require_counts
+from posteriors.simulators.chains import mixing_doubts, require_counts
 
 
 def require_room(draws: int, chains: int, numbers: int) -> None:
@@ -37,6 +37,13 @@ def labelled_draws(
         log_prior=partial(model.log_prior, batch),
         log_likelihood=partial(model.log_likelihood, batch),
     )
+
+
+def chain_doubts(draws: Draws) -> list[str]:
+    """`mixing_doubts`, without the advice that is for those who write their own model."""
+    return [
+        f"{doubt.partition(' Take ')[0]} Take many more draws." for doubt in mixing_doubts(draws)
+    ]
 
 
 @dataclass(frozen=True)

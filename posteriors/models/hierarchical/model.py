@@ -12,9 +12,10 @@ import pandas as pd
 
 from posteriors.arrays import Array, Seed
 from posteriors.complete import CompleteModel, Parameters, PriorKind
-from posteriors.errors import InputError
+from posteriors.draws import Draws
+from posteriors.errors import InputError, listing
 from posteriors.linalg import null_space, upper_root
-from posteriors.models.assembly import labelled_draws, refuse_curves, require_room
+from posteriors.models.assembly import chain_doubts, labelled_draws, refuse_curves, require_room
 from posteriors.models.design import FormulaDesign, Missing, as_frame
 from posteriors.models.design.base import rows_to_keep
 from posteriors.models.design.columns import labels_in
@@ -23,7 +24,7 @@ from posteriors.models.hierarchical.formula import split_formula
 from posteriors.models.hierarchical.panel import Panel, within_sd
 from posteriors.models.hierarchical.prior import HierarchicalPrior
 from posteriors.models.hierarchical.rows import known_errors, row_log_densities
-from posteriors.models.hierarchical.sampling import move_spreads, sample_spreads
+from posteriors.models.hierarchical.sampling import Spreads
 from posteriors.models.regression.errors.base import require_positive
 from posteriors.models.regression.observed.base import measured
 from posteriors.models.regression.prior import describe_covariates, normal_prior, outcome_scales
@@ -241,7 +242,7 @@ class Hierarchical(CompleteModel):
         return {"coef": coef, **spreads, "effect": effect}
 
     def transition(self, point: Parameters, rng: np.random.Generator) -> Parameters:
-        return take(self._completed(move_spreads(self.panel, self.prior, point, rng), rng), 0)
+        return take(self._completed(Spreads(self.panel, self.prior).move(point, rng), rng), 0)
 
     def sample(
         self, draws: int = 1000, chains: int = 4, rng: Seed = None, n_jobs: int | None = None
@@ -254,12 +255,21 @@ class Hierarchical(CompleteModel):
         require_room(draws, chains, len(self.terms) + len(self.groups) * len(self.varying))
         generator = np.random.default_rng(rng)
         rough = self._rough_sigma, self._rough_sd
-        spreads, doubts = sample_spreads(self.panel, self.prior, rough, draws, chains, generator)
+        spreads = Spreads(self.panel, self.prior).sample(*rough, draws, chains, generator)
         labels = {name: each.labels for name, each in self.supports().items() if each.labels}
         labels["effect"] = [self.groups, *[self.varying] * (len(self.varying) > 1)]
         made = labelled_draws(self, self._completed(spreads, generator), chains, labels)
-        noted = made.noting(*self.notes, doubts=doubts)
+        noted = made.noting(*self.notes, doubts=self._doubts(made[list(spreads)]))
         return HierarchicalFit(self, noted, int(generator.integers(2**63)))
+
+    def _doubts(self, spreads: Draws) -> list[str]:
+        doubts, sd = chain_doubts(spreads), self.z.std(axis=0)
+        far = np.array(self.varying)[(sd > 0) & (np.abs(self.z.mean(axis=0)) > 3 * sd)]
+        advice = (
+            f"Far from zero, {listing(far)} ties its slopes to the intercepts; centre it, as in "
+            f"(1 + center(x) | {self.formula.group})."
+        )
+        return doubts + [advice] * bool(doubts and len(far))
 
     def __repr__(self) -> str:
         head = (

@@ -10,6 +10,7 @@ factorisation is one operation on long arrays.
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Panel:
         sigma: float,
         group_sd: Array,
     ) -> None:
-        q, self._size = len(group_sd), len(table)
+        q, self._size, self.groups = len(group_sd), len(table), count
         tops, rest = _condense(table, groups, count, q)
         self._loadings, tops, within = tops[:, :q], tops[:, q:], upper_root(rest.T)
         spreads = np.sqrt(sigma**2 + np.einsum("ijg,j->ig", self._loadings**2, group_sd**2))
@@ -51,6 +52,9 @@ class Panel:
         self._within = within @ change
         self._prior = np.column_stack([prior.root, prior.root @ prior.mean]) @ change
         self._find_patterns()
+        # About the smallest standard deviation of each effect that these rows could tell from zero.
+        information = ((self._loadings**2).sum(axis=0) ** 2).sum(axis=1)
+        self.faintest = 2 * sigma / np.maximum(information, 1e-300) ** 0.25
 
     def _find_patterns(self) -> None:
         """The distinct loadings, and the summed products of the rows of the groups with each."""
@@ -67,27 +71,29 @@ class Panel:
             [[np.bincount(self._pattern, left * right) for right in rows] for left in rows]
         )
         by_pair = products.reshape(q, width, q, width, -1).transpose(0, 2, 4, 1, 3)
-        self._products = by_pair.reshape(q, q, len(first), width * width)
+        self._products = by_pair.reshape(-1, width * width)
 
-    def _grams(self, sigma: Array, root: Array) -> Iterator[tuple[slice, Array, Array]]:
-        """For some draws at a time, [X y]'V^-1 [X y] and log det V, where V = var(y | coef)."""
+    @property
+    def cells(self) -> int:
+        """The numbers that evaluating one draw works on."""
+        return len(self._counts) * len(self._tops) ** 2 + len(self._within) ** 2
+
+    def _grams(self, sigma: Array, root: Array) -> Iterator[tuple[slice, Array, Array, Array]]:
+        """For some draws at a time, [X y]'V^-1 [X y] and log det V, where V = var(y | coef).
+
+        Last comes the block of V^-1 for each pattern of group.
+        """
         q, width, groups = self._tops.shape
-        for draws in _chunks(len(sigma), len(self._counts) * q + width * width):
+        for draws in _chunks(len(sigma), self.cells):
             variance = sigma[draws] ** 2
             factor = _factor(_loaded(self._patterns, root[draws]), variance)
-            inverse = _solve(factor, np.eye(q)[..., None, None])
-            gram: Array = np.outer(1 / variance, self._within.T @ self._within)
-            for i in range(q):
-                for j in range(i + 1):
-                    weights = sum(inverse[k, i] * inverse[k, j] for k in range(i, q))
-                    gram += weights @ self._products[i, j] * (1 if i == j else 2)
-            gram = gram.reshape(-1, width, width)
+            half = _solve(factor, np.eye(q)[..., None, None])
+            inverse = np.einsum("kibg,kjbg->bijg", half, half, order="C")
+            gram = inverse.reshape(len(variance), -1) @ self._products
+            gram += np.outer(1 / variance, self._within.T @ self._within)
             log_det = 2 * sum(np.log(factor[i, i]) for i in range(q)) @ self._counts
-            yield (
-                draws,
-                (gram + gram.mT) / 2,
-                log_det + (self._size - q * groups) * np.log(variance),
-            )
+            log_det += (self._size - q * groups) * np.log(variance)
+            yield draws, gram.reshape(-1, width, width), log_det, inverse
 
     def _weights(self, coef: Array) -> Array:
         """Rows (-u, 1), which turn rows [X y] into errors."""
@@ -96,22 +102,45 @@ class Panel:
     def log_likelihood(self, coef: Array, sigma: Array, root: Array) -> Array:
         """The log density of the rows with the effects integrated out."""
         out, weights = np.empty(len(coef)), self._weights(coef)
-        for draws, gram, log_det in self._grams(sigma, root):
+        for draws, gram, log_det, _ in self._grams(sigma, root):
             out[draws] = log_det + np.einsum("bi,bij,bj->b", weights[draws], gram, weights[draws])
         return -(out + self._size * _LOG_TAU) / 2
 
     def log_collapsed(self, sigma: Array, root: Array) -> Array:
         """The same, up to a constant, with the coefficients integrated out too."""
         out = np.empty(len(sigma))
-        for draws, gram, log_det in self._grams(sigma, root):
-            pivots = _pivots(gram + self._prior.T @ self._prior)
-            out[draws] = log_det + np.log(pivots[:-1]).sum(axis=0) + pivots[-1]
-        return np.where(np.isfinite(out), -out / 2, -np.inf)
+        for draws, gram, log_det, _ in self._grams(sigma, root):
+            out[draws] = _integrate(gram + self._prior.T @ self._prior)[0] - log_det / 2
+        return out
+
+    def slopes(self, sigma: Array, root: Array) -> tuple[Array, Array, Array]:
+        """`log_collapsed`, and its derivatives by sigma^2 and by the effects' covariance matrix."""
+        q, _, groups = self._tops.shape
+        out, by_variance, by_cov = np.empty(len(sigma)), np.empty(len(sigma)), np.empty(root.shape)
+        for draws, gram, log_det, inverse in self._grams(sigma, root):
+            logs, moments = _integrate(gram + self._prior.T @ self._prior)
+            # By a block of V the derivative is (V^-1 E[e e'] V^-1 - V^-1) / 2, for its errors e.
+            squares = (moments @ self._products.T).reshape(inverse.shape)
+            blocks = np.einsum("bikg,bkjg->bijg", inverse, squares)
+            blocks = (np.einsum("bikg,bkjg->bijg", blocks, inverse) - inverse * self._counts) / 2
+            variance = sigma[draws] ** 2
+            within = moments @ (self._within.T @ self._within).ravel() / variance
+            by_variance[draws] = (within - (self._size - q * groups)) / (2 * variance)
+            by_variance[draws] += np.einsum("biig->b", blocks)
+            by_cov[draws] = (blocks.reshape(len(logs), -1) @ self._pairs).reshape(-1, q, q)
+            out[draws] = logs - log_det / 2
+        return out, by_variance, by_cov
+
+    @cached_property
+    def _pairs(self) -> Array:
+        """How each entry of the effects' covariance matrix enters each block of V."""
+        pairs = np.einsum("ikg,jlg->ijgkl", self._patterns, self._patterns)
+        return pairs.reshape(-1, len(pairs) ** 2)
 
     def draw_coef(self, sigma: Array, root: Array, rng: np.random.Generator) -> Array:
         """Coefficients given each draw of the spreads, with the effects integrated out."""
         u = rng.standard_normal((len(sigma), len(self._centre), 1))
-        for draws, gram, _ in self._grams(sigma, root):
+        for draws, gram, *_ in self._grams(sigma, root):
             gram += self._prior.T @ self._prior
             precision = gram[:, :-1, :-1]
             pull = gram[:, :-1, -1:] + np.linalg.cholesky(precision) @ u[draws]
@@ -202,9 +231,23 @@ def _solve(factor: Array, right: Array) -> Array:
     return out
 
 
-def _pivots(matrices: Array) -> Array:
-    """The pivots of Gaussian elimination, as (size, draws). A failure spoils only its own draw."""
-    work = matrices.transpose(1, 2, 0).copy()
-    for j in range(len(work) - 1):
-        work[j + 1 :, j + 1 :] -= work[j + 1 :, j, None] * (work[j, j + 1 :] / work[j, j])
-    return work.diagonal().T
+def _integrate(grams: Array) -> tuple[Array, Array]:
+    """For each kernel exp(-w'Gw / 2) in w = (-u, 1), the log of its integral over u, and E ww'.
+
+    The integral omits a constant, and E ww' is flattened. A kernel that rounding has left without
+    a peak gets -inf, and spoils no other.
+    """
+    try:
+        factor = np.linalg.cholesky(grams[:, :-1, :-1])
+    except np.linalg.LinAlgError:
+        if len(grams) == 1:
+            return np.full(1, -np.inf), np.zeros((1, grams.size))
+        logs, moments = zip(*(_integrate(gram[None]) for gram in grams), strict=True)
+        return np.concatenate(logs), np.concatenate(moments)
+    inverse = np.linalg.inv(factor)
+    target = inverse @ grams[:, :-1, -1:]
+    misfit = grams[:, -1, -1] - (target**2).sum(axis=(1, 2))
+    logs = -np.log(factor.diagonal(axis1=1, axis2=2)).sum(axis=1) - misfit / 2
+    root = np.zeros(grams.shape)
+    root[:, :-1, :-1], root[:, -1, :-1], root[:, -1, -1] = inverse, -(target.mT @ inverse)[:, 0], 1
+    return np.where(misfit > -1e-6, logs, -np.inf), (root.mT @ root).reshape(len(grams), -1)

@@ -1,6 +1,5 @@
 """The states that units pass through, from a table in long or wide form."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +10,9 @@ import pandas as pd
 from posteriors.arrays import Array
 from posteriors.errors import InputError, listing
 from posteriors.models.design import as_frame
-from posteriors.models.design.columns import column_named, is_numeric, labels_in, tidy
+from posteriors.models.design.columns import column_named, labels_in, tidy
 from posteriors.models.states.labels import read_states
+from posteriors.models.states.periods import count_periods
 
 _MOST_STATES, _LONGEST_GAP = 200, 1000
 
@@ -51,7 +51,9 @@ def read_histories(
             "period, or only a table with a row for each unit and a column for each period"
         )
     codes, known = read_states(column, states, _MOST_STATES)
-    times, step = _count_periods(periods, period or "period")
+    if not len(codes):
+        raise InputError("the data have no rows")
+    times, step = count_periods(periods, period or "period")
     order = np.lexsort((times, units.codes))
     order = order[codes[order] >= 0]
     lags = np.diff(times[order], prepend=0)
@@ -93,57 +95,18 @@ def _wide(table: Any, unit: str | None) -> tuple[pd.Series, pd.Categorical, pd.S
         return column, pd.Categorical(np.zeros(len(column), int)), pd.Series(range(len(column)))
     frame = pd.DataFrame(table)
     frame = frame.drop(columns=column_named(frame, unit).name) if unit else frame
+    kinds = frame.nunique()
+    if len(frame) > 2 * kinds.median() + 2 and (kinds == len(frame)).any():
+        raise InputError(
+            f"the column {kinds.idxmax()!r} differs in every row, so it seems to name the units; "
+            "pass it as unit=, and leave only the periods' columns besides"
+        )
     # Headings such as years give the periods; others are taken as successive.
     headings = pd.to_numeric(pd.Series(frame.columns, dtype=object), errors="coerce")
     periods = pd.Series(range(frame.shape[1])) if headings.hasnans else headings
     column = pd.concat([values for _, values in frame.items()]).rename("state")
     units = pd.Categorical(np.tile(np.arange(len(frame)), frame.shape[1]))
     return column, units, periods.repeat(len(frame))
-
-
-def _count_periods(periods: pd.Series, name: str) -> tuple[Array, str]:
-    """Periods as whole steps, and the length of a step if that needs saying."""
-    if periods.dtype == "category":
-        if periods.cat.ordered:
-            return periods.cat.codes.to_numpy(int), ""
-        levels = periods.cat.categories
-        periods = pd.Series(_as_times(levels, name).take(periods.cat.codes))
-    if isinstance(periods.dtype, pd.PeriodDtype):
-        numbers, unit = periods.array.asi8, f"of pandas' {periods.dtype.name}"
-    elif periods.dtype.kind == "M":
-        dates = pd.DatetimeIndex(periods).tz_localize(None)
-        months = dates.to_period("M")
-        monthly = months.nunique() == dates.nunique() and (
-            dates.day.nunique() == 1 or dates.day.min() > 24 or dates.day.max() < 8
-        )
-        numbers = (months if monthly else dates.to_period("D")).asi8
-        unit = "month(s)" if monthly else "day(s)"
-    else:
-        numbers, unit = periods.to_numpy(float), f"in {name}"
-        if not is_numeric(periods) or (numbers % 1 != 0).any():
-            raise InputError(
-                f"{name} must count periods in whole numbers, or hold dates; round it to the "
-                "period that one transition should span"
-            )
-    numbers = (numbers - numbers.min()).astype(int) if len(numbers) else numbers.astype(int)
-    step = int(np.gcd.reduce(numbers)) or 1
-    return numbers // step, "" if step == 1 and unit == f"in {name}" else f"{step} {unit}"
-
-
-def _as_times(levels: pd.Index, name: str) -> pd.Index:
-    if levels.dtype.kind in "biufM" or isinstance(levels, pd.PeriodIndex):
-        return levels
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # pandas remarks on text that it reads one by one
-            if not levels.str.match(r"\d{4}").all():
-                raise ValueError
-            return pd.to_datetime(levels)
-    except (ValueError, AttributeError):
-        raise InputError(
-            f"the order of {name} ({listing(map(repr, levels), 3)}) is not clear; use whole "
-            "numbers, dates that start with the year, or an ordered pandas Categorical"
-        ) from None
 
 
 def _check_lags(lags: Array, step: str) -> tuple[str, ...]:

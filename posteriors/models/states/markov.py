@@ -12,16 +12,15 @@ from posteriors.arrays import Array, Seed
 from posteriors.complete import CompleteModel, Parameters, PriorKind
 from posteriors.errors import InputError, listing
 from posteriors.linalg import invariant_distribution
-from posteriors.models.assembly import labelled_draws, require_room
+from posteriors.models.assembly import chain_doubts, labelled_draws, require_room
 from posteriors.models.states import labels
 from posteriors.models.states.chain_fit import MarkovChainFit
 from posteriors.models.states.dynamics import dynamics, reachable
-from posteriors.models.states.hamiltonian import Sampler
 from posteriors.models.states.histories import read_histories
 from posteriors.models.states.likelihood import Counts, log_counted
+from posteriors.models.states.sampling import Sampler
 from posteriors.priors import Dirichlet
 from posteriors.priors.dirichlet import draw_dirichlet, log_beta, log_dirichlet
-from posteriors.simulators.chains import mixing_doubts
 from posteriors.simulators.target import as_batch, take
 from posteriors.supports import Support
 
@@ -228,14 +227,20 @@ class MarkovChain(CompleteModel):
         """Simulate the posterior: `draws` in each of `chains`, independent if it is Dirichlet."""
         require_room(draws, chains, 3 * len(self.states) ** 2)
         generator = np.random.default_rng(rng)
-        batch, doubts = _draw(self._updated, draws * chains, generator), []
+        exact, batch = self._updated, {}
+        if not self.conjugate:
+            del exact["transition"]
+            batch["transition"] = self._sampler().run(draws, chains, generator)
+        batch |= _draw(exact, draws * chains, generator)
         axes = {name: [self.states] for name in ("initial", "invariant")}
         axes["transition"] = [self.states] * 2
-        if not self.conjugate:
-            batch["transition"] = self._sampler().run(draws, chains, generator)
-            doubts = mixing_doubts(labelled_draws(self, batch, chains, axes))
         derived, notes = dynamics(batch["transition"], self._moves_prior > 0)
         made = labelled_draws(self, batch | derived, chains, axes)
+        doubts = (
+            []
+            if self.conjugate
+            else chain_doubts(made[[name for name in derived if name != "invariant"]])
+        )
         noted = made.noting(*self.notes, *notes, doubts=doubts)
         return MarkovChainFit(self, noted, int(generator.integers(2**63)))
 

@@ -150,3 +150,27 @@ def test_a_fit_prints_plots_and_pickles(schools, fit):
     assert "effect[" not in repr(fit)
     assert schools.plot_groups().axes[0].get_yticklabels()[-1].get_text() == "E"
     assert repr(pickle.loads(pickle.dumps(fit))) == repr(fit)
+
+
+def test_the_derivatives_are_those_of_the_density(fit):
+    density, root = fit.model.panel.slopes, np.linalg.cholesky
+    cov, nudge = np.array([[1.0, 0.3], [0.3, 0.5]]), np.array([[2, -1], [-1, 3]]) * 1e-6
+    logs, by_variance, by_cov = density(np.sqrt([1, 1, 1 + 1e-6]), root([cov, cov + nudge, cov]))
+    assert logs[1] - logs[0] == pytest.approx((by_cov[0] * nudge).sum(), rel=1e-3)
+    assert logs[2] - logs[0] == pytest.approx(by_variance[0] * 1e-6, rel=1e-3)
+
+
+@pytest.mark.parametrize(("groups", "spread"), [(6, 0.3), (110, 0.05), (110, 1.0)])
+def test_every_way_of_sampling_agrees_with_quadrature(groups, spread):
+    priors = Normal(0, sd=2), ScaledChiSquare(s2=1e6, nu=1e6), HalfT(scale=1)
+    model = Hierarchical("y ~ x + (1 + x | g)", panel(groups, spread, rows=9 * groups), *priors)
+    draws = model.sample(500, rng=3).draws
+    sds, middles = draws["group_sd"].values, (np.arange(16) + 0.5) / 16
+    low, high = (sds.min(axis=0) - sds.std(axis=0)).clip(0), sds.max(axis=0) + sds.std(axis=0)
+    axes = *(low + np.outer(middles, high - low)).T, np.sin(np.pi * (middles - 0.5))
+    grid = np.reshape(np.meshgrid(*axes), (3, -1)).T
+    batch = {"sigma": np.ones(len(grid)), "group_sd": grid[:, :2], "group_corr": grid[:, 2:]}
+    logs = model.prior.log_spreads(batch) + model.panel.log_collapsed(*model.prior.scales(batch))
+    weights = np.exp(logs - logs.max()) * np.sqrt(1 - grid[:, 2] ** 2)
+    found = draws[["group_sd", "group_corr"]].expectation()
+    assert (abs(found.value - np.average(grid, 0, weights)) < 4 * found.nse).all()

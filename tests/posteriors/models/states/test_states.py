@@ -64,6 +64,9 @@ def test_the_union_transitions_give_the_exact_dirichlet_posterior(shared):
     [
         [1, 2, 3, 4],
         [1990, 1995, 2000, 2005],
+        [201911, 201912, 202001, 202002],
+        [20193, 20194, 20201, 20202],
+        [20191230, 20191231, 20200101, 20200102],
         ["2020-01-31", "2020-02-29", "2020-03-31", "2020-04-30"],
         ["2019Q3", "2019Q4", "2020Q1", "2020Q2"],
         pd.date_range("2020-02-20", periods=4, freq="W"),
@@ -167,3 +170,10 @@ def test_absorbing_states():
 def test_bad_panels_are_named(frame, options, message):
     with pytest.raises(InputError, match=message):
         MarkovChain("job", frame, **options)
+
+
+def test_a_column_of_names_is_not_taken_for_a_period():
+    named = pd.concat([WIDE] * 4, ignore_index=True).rename_axis("id").reset_index()
+    with pytest.raises(InputError, match="'id' differs in every row"):
+        MarkovChain(named)
+    assert (MarkovChain(named, unit="ID").counts.moves[1] == 4 * np.array(MOVES)).all()

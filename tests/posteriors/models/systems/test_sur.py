@@ -152,3 +152,20 @@ def test_a_fit_plots_and_pickles(fit):
     assert [axes.get_title() for axes in fit.plot_coefficients().axes] == ["Intercept", "x", "z"]
     assert fit.plot_correlations().axes[0].texts[0].get_text() == "1.00"
     assert repr(pickle.loads(pickle.dumps(fit))) == repr(fit)
+
+
+def test_grunfelds_firms_agree_with_bayesm(shared):
+    """From 40,000 draws of rsurGibbs in bayesm 3.1.7, by the benchmark's job sur-grunfeld."""
+    firms = ["General Motors", "Chrysler", "General Electric", "Westinghouse", "US Steel"]
+    means = [-103.2, 0.10729, 0.38648, 0.42452, 0.069102, 0.31019, -14.975, 0.036121, 0.11827]
+    means += [3.4192, 0.054778, 0.031688, 30.412, 0.13884, 0.35254]
+    nses = [0.35, 8.8e-5, 2.1e-4, 0.076, 1.1e-4, 1.7e-4, 0.13, 7e-5, 1.7e-4, 0.043, 7.4e-5]
+    nses += [3.2e-4, 0.39, 2e-4, 7.2e-4]
+    data = pd.read_csv(shared / "data" / "grunfeld.csv").query("firm in @firms")
+    data = data.assign(firm=pd.Categorical(data.firm, firms))
+    priors = Normal(sd=100), Wishart(s2=500, nu=8)
+    model = SUR("invest ~ value + capital", data, *priors, by="firm", period="year")
+    draws = model.sample(10_000, rng=5).draws
+    assert_near(draws["coef"].expectation(), means, nses)
+    variances = draws.map(lambda w: w["cov"].diagonal(axis1=1, axis2=2)).expectation()
+    assert_near(variances, [7493.7, 185.6, 783.79, 128.36, 8128.7], [14, 0.37, 1.8, 0.29, 15])

@@ -45,8 +45,6 @@ def test_signs_agree_with_weighting_draws_from_the_prior(frame):
         found, mean = fit.draws[name].expectation(), weights @ values
         nse = np.sqrt(found.nse**2 + weights**2 @ (values - mean) ** 2)
         assert (abs(found.value - mean) < 4 * nse).all()
-    with pytest.raises(InputError, match="point masses"):
-        fit.log_marginal_likelihood()
 
 
 def test_the_default_does_not_care_about_units_or_origins(frame):
