@@ -9,6 +9,7 @@ import numpy as np
 
 from decision.cli.expressions import ACTION, check, evaluate, variables_in
 from decision.cli.syntax import Node, parse
+from decision.constrained import CVaR, ExponentialUtility, Linear, LogUtility, PowerUtility
 from decision.losses import Absolute, Linex, LinLin, Loss, Quadratic, Threshold, Utility, ZeroOne
 from posteriors import Draws, InputError
 from posteriors.arrays import Array
@@ -19,7 +20,11 @@ from posteriors.errors import UnknownNameError, listing
 Reader = Callable[[list[str] | None], Draws]
 
 _BUILT_IN: dict[str, Any] = {
-    kind.__name__.lower(): kind for kind in (Quadratic, Absolute, LinLin, Linex, ZeroOne, Threshold)
+    kind.__name__.lower(): kind
+    for kind in (
+        *(Quadratic, Absolute, LinLin, Linex, ZeroOne, Threshold),
+        *(Linear, CVaR, LogUtility, PowerUtility, ExponentialUtility),
+    )
 }
 
 
@@ -37,10 +42,12 @@ def state(text: str, variable: str | None, read: Reader, maximise: bool = False)
     tree = parse(text)
     if not _has_built_in(tree):
         return _state_expression(tree, variable, read, maximise)
-    if maximise:
-        raise InputError("a built-in loss is minimised; give it as --loss")
     loss = _combined(tree, variable)
+    if maximise and not loss.maximised:
+        raise InputError("a built-in loss is minimised; give it as --loss")
     draws = read([variable] if variable else None)
+    if len(draws.names) > 1 and loss.programmed and not loss.plain:  # each column is an asset
+        return Stated(loss, draws, False)
     if len(draws.names) > 1:
         raise InputError(f"say with --var which variable the loss is about: {listing(draws.names)}")
     outcome = draws[draws.names[0]]
@@ -107,7 +114,7 @@ def _renamed(tree: Node, variable: str) -> Node:
 def _built_in(node: Node) -> Any:
     """The class that a call names. One with no arguments needs no brackets."""
     kind = _BUILT_IN.get(node.text.lower().replace("_", ""))
-    bare = node.kind == "name" and kind in (Quadratic, Absolute, ZeroOne)
+    bare = node.kind == "name" and kind in (Quadratic, Absolute, ZeroOne, LogUtility)
     return kind if node.kind == "call" or bare else None
 
 
@@ -177,6 +184,8 @@ def _constructed(kind: Any, call: Node, variable: str | None) -> Loss:
 
 
 def _argument(name: str, node: Node, variable: str | None) -> Any:
+    if name == "loss":
+        return _combined(node, variable)
     if name == "side":
         return node.text
     if name == "weight" and ACTION not in node.walk():

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from decision.constrained.objective import Point
+from decision.constrained.objective import Point, Reading
 from decision.constrained.polyhedron import with_ridge
 from decision.constrained.program import Program
 from decision.constrained.refusals import part_names
@@ -153,6 +153,10 @@ class LocalModel:
             inflation = float(np.mean(action.nse[measured] ** 2 / rough[measured]))
         slopes[:, measured] *= action.nse[measured] / np.sqrt(rough[measured])
         cov = slopes.T @ slopes + inflation * rest.T @ rest / len(rest)
+        # Beside a constraint the moves are cut short on one side, but an interval is symmetric.
+        sides = np.array([(np.maximum(side * moves, 0) ** 2).sum(axis=0) for side in (1, -1)])
+        widening = np.sqrt(2 * sides.max(axis=0) / (sides.sum(axis=0) + 1e-300))
+        cov *= np.outer(widening, widening)
         gap = max(float(np.quantile(costs, 0.96)) * max(inflation, inflation**0.5), 0.0)
         return self._noted(replace(action, nse=np.sqrt(cov.diagonal()))), cov, gap
 
@@ -168,7 +172,7 @@ class LocalModel:
             for reading, pulls in zip(self.limits, response[len(self.movable) :], strict=True):
                 series += np.outer(pulls[some], reading.series)
             for part, row in zip(parts[some], series, strict=True):
-                each[part] = self.sampling.estimate(row, self.x[part])
+                each[part] = self.sampling.estimate(row, self.x[part], tails=not self._tails)
         action = Estimate.stack(each, np.array)
         return replace(action, doubts=action.doubts[:1], notes=action.notes[: len(still.notes) + 1])
 
@@ -177,9 +181,15 @@ class LocalModel:
         tails = [reading for _, reading in self.point.parts if reading.term.level]
         return any(np.ptp(each.values) <= 1e-9 * each.magnitude for each in tails)
 
-    def _tail_doubts(self) -> list[str]:
+    @cached_property
+    def _tails(self) -> list[Reading]:
+        """The CVaRs that bear on the answer."""
         least = 1e-6 * self.point.magnitude
-        tails = [r for w, r in self.parts if r.term.level and w * r.magnitude > least]
+        return [r for w, r in self.parts if r.term.level and w * r.magnitude > least]
+
+    def _tail_doubts(self) -> list[str]:
+        """A CVaR's gradient is zero in most draws, so heavy tails are judged from its losses."""
+        tails = self._tails
         if any(reading.tied for reading in tails):
             return [_TIED]
         count = min((1 / (each.shares @ each.shares) for each in tails), default=np.inf)
@@ -190,7 +200,7 @@ class LocalModel:
                 "part(s). Take many more or, if these rows are the whole distribution, say so "
                 "with Draws(..., exact=True)."
             ]
-        return []
+        return [doubt for each in tails for doubt in each.estimate.doubts][:1]
 
     def _noted(self, action: Estimate) -> Estimate:
         bound = (self.x == self.region.low) | (self.x == self.region.high)

@@ -14,6 +14,7 @@ from decision.constrained.differences import Stencil, thinned
 from decision.constrained.payoff import Linear, PayoffLoss
 from decision.losses.base import Loss, Sum
 from decision.problem import Problem
+from posteriors import Estimate
 from posteriors.arrays import Array, Rows
 
 
@@ -144,6 +145,11 @@ class Reading:
         if self.term.level is None:
             return self.values
         return self.threshold + np.maximum(self.values - self.threshold, 0) / (1 - self.term.level)
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """`risk` with its NSE."""
+        return self.term.problem.sampling.estimate(self.series)
 
     @cached_property
     def slopes(self) -> tuple[Array, Array]:

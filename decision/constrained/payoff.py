@@ -105,14 +105,14 @@ class Linear(PayoffLoss):
 
 
 class PowerUtility(PayoffLoss):
-    """(W^(1 - aversion) - 1) / (1 - aversion), to maximise, of final wealth W = wealth + a'w.
+    """G^(1 - aversion) / (1 - aversion), to maximise, of the growth G = 1 + a'w / wealth.
 
     Relative risk aversion is constant. With simple returns as `w`, `a` is what is held of each
     asset, in the units of `wealth`, and the rest is cash that earns nothing. For gross returns or
-    payoffs pass ``wealth=0``. An action that could leave no wealth is ruled out.
+    payoffs pass ``wealth=0``, and G is a'w. An action that could leave nothing is ruled out.
 
     >>> PowerUtility(2)(np.array([1.0]), np.array([[1.0], [-0.5]]))  # minus the utility
-    array([-0.5,  1. ])
+    array([0.5, 2. ])
     """
 
     parameters: tuple[str, ...] = ("aversion", "wealth")
@@ -129,15 +129,17 @@ class PowerUtility(PayoffLoss):
         """Wealth before the payoff; 1 unless it was given."""
         return 1.0 if self.wealth is None else self.wealth
 
+    def _growth(self, payoff: Array) -> Array:
+        return 1 + payoff / self.initial if self.initial else payoff
+
     def of(self, payoff: Array) -> Array:
-        final, power = self.initial + payoff, 1 - self.aversion
+        growth, power = self._growth(payoff), 1 - self.aversion
         with np.errstate(all="ignore"):
-            logs = np.log(final)
-            losses = -np.expm1(power * logs) / power if power else -logs
-        return losses if final.min() > 0 else np.where(final > 0, losses, np.inf)
+            losses = growth**power / -power if power else -np.log(growth)
+        return losses if growth.min() > 0 else np.where(growth > 0, losses, np.inf)
 
     def slope(self, payoff: Array) -> Array:
-        return -((self.initial + payoff) ** -self.aversion)
+        return self._growth(payoff) ** -self.aversion / -(self.initial or 1)
 
     def bend(self, payoff: Array) -> Array:
         return -self.aversion * self.slope(payoff) / (self.initial + payoff)
@@ -164,7 +166,7 @@ class PowerUtility(PayoffLoss):
 
 
 class LogUtility(PowerUtility):
-    """log(wealth + a'w), to maximise: `PowerUtility` at an aversion of 1, or Kelly's rule."""
+    """log(1 + a'w / wealth), to maximise: `PowerUtility` at an aversion of 1, or Kelly's rule."""
 
     parameters = ("wealth",)
 

@@ -74,7 +74,7 @@ def solve_constrained(problem: Problem) -> Solution:
     action, cov, gap = model.errors()
     for (limit, _), reading in zip(region.limits.values(), model.limits, strict=True):
         limit.cvar.fitted(problem.outcome).vet(problem.action(x), problem.outcome)
-        reached = problem.sampling.estimate(reading.series)
+        reached = reading.estimate
         verb = "binds" if limit.bound - reached.value < 1e-5 * reading.magnitude else "is slack"
         action = action.noting(f"The limit {limit} {verb}, at {repr(reached).splitlines()[0]}.")
     gaps = [(np.array2string(r.x, precision=4), problem.differences(r.x, x)[0]) for r in rivals]
@@ -175,10 +175,19 @@ def _by_descent(point: Point, region: Region) -> LocalModel:
         if not arrived:
             break
         smooth = known and not any(term.level for term in point.terms)
-        if smooth or (better := _improved(model, 1e-9, step)) is None:
+        if smooth and (region.limits or _level(model)):
+            return model
+        if (better := _improved(model, 1e-9, step)) is None:
+            if smooth:
+                raise solver_failed("rounding hides the changes in the risk")
             return model
         point, hessian = better, None
     raise solver_failed("the descent did not converge")
+
+
+def _level(model: LocalModel) -> bool:
+    """Whether the slope that is left would move the action by next to nothing."""
+    return bool(np.all(np.abs(model.newton) <= 1e-3 * model.lengths))
 
 
 def _multipliers(step: Stepper) -> Array:
@@ -258,8 +267,11 @@ def _runaway(start: Point, region: Region) -> InputError:
 
 def _risk(problem: Problem, point: Point) -> Estimate:
     if not isinstance(problem.loss, Sum):
-        return problem.sampling.estimate(point.parts[0][1].series)
-    return problem.estimates(point.x)[0]
+        return point.parts[0][1].estimate
+    # Beside a mean, a CVaR's few draws would look like a heavy tail, so the terms are judged apart.
+    sampling, (series,) = problem.series(point.x)
+    doubts = [doubt for _, reading in point.parts for doubt in reading.estimate.doubts]
+    return sampling.estimate(series, tails=False).doubting(*doubts[:1])
 
 
 def _as_scalar(action: Estimate) -> Estimate:

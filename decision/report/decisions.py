@@ -83,6 +83,8 @@ def _accuracy(decision: Decision) -> Section:
             f"With unlimited simulation the answer would lie between {low} and {high}, with 95% "
             f"confidence. Its NSE is {decision.nse:.2g}."
         )
+    if decision.gap and decision.reliable:
+        text += f" With 95% confidence, no allowed action is better by over {decision.gap:.2g}."
     table = None
     if problem.axes.indexes:
         table = decision.to_frame().drop(columns="notes", errors="ignore").head(_MOST_ROWS)

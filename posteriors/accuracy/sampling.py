@@ -132,7 +132,9 @@ class Sampling:
         """The standard error of `mean(series)`, with no check that the draws can support it."""
         return 0.0 if self.exact else math.sqrt(self.measure(series).mixing.variance)
 
-    def estimate(self, series: Array, value: float | None = None, fewest: float = 4) -> Estimate:
+    def estimate(
+        self, series: Array, value: float | None = None, fewest: float = 4, tails: bool = True
+    ) -> Estimate:
         """Estimate a figure that is, to first order, the mean of an influence series.
 
         The NSE allows for autocorrelation, disagreement between chains and weights together
@@ -147,6 +149,8 @@ class Sampling:
             The figure itself, if it is not the mean of `series`.
         fewest
             The effective draws that must pull the figure each way.
+        tails
+            False if the caller judges them, as when a few rows stand out from the rest by design.
         """
         mean, spread, squares, extreme, mixed = self.measure(series)
         value = mean if value is None else value
@@ -165,7 +169,7 @@ class Sampling:
         notable = extreme**2 * time > _NOTABLE_SHARE * squares
         if mixed.r_hat > _UNMIXED_R_HAT and self.n_draws >= FEWEST_EFFECTIVE:
             doubts.append(_unmixed(self.n_chains, mixed.r_hat))
-        elif notable and (doubt := _shortage(self.terms(series), time, fewest)):
+        elif tails and notable and (doubt := _shortage(self.terms(series), time, fewest)):
             doubts = doubts or [doubt + _OR_WEIGHTS * (self.weights is not None)]
         elif effective < FEWEST_EFFECTIVE:
             doubts = doubts or [f"There are only about {effective:.0f} effective draws. Take more."]

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from decision import Choices, Integers, Interval, bayes_action
+from decision import Choices, Integers, Interval, Simplex, bayes_action
 from decision.actions import Actions
 from decision.cli.losses import state
 from decision.cli.options import draws_options, json_option, plot_option, report_option, respelled
@@ -52,6 +52,7 @@ def _read_choices(ctx: click.Context, param: click.Parameter, text: str | None) 
 @click.option("--between", type=float, nargs=2, metavar="LO HI", help="Act within this range.")
 @click.option("--integers", type=float, nargs=2, metavar="LO HI", help="Choose a whole number.")
 @click.option("--choices", callback=_read_choices, metavar="A B ...", help="Choose one of these.")
+@click.option("--simplex", is_flag=True, help="Choose shares of the outcomes that add up to 1.")
 @click.option("--exact", is_flag=True, help="The rows are the whole distribution, not a sample.")
 @json_option
 @plot_option
@@ -65,6 +66,7 @@ def command(
     between: tuple[float, float] | None,
     integers: tuple[float, float] | None,
     choices: Choices | None,
+    simplex: bool,
     exact: bool,
     as_json: bool,
     plot: Path | None,
@@ -85,6 +87,8 @@ def command(
       linex(2)                  exponential on one side, linear on the other
       zero_one                  the mode; or zero_one(radius=0.5)
       threshold(target=a, penalty=100, cost=2*a, side=above)
+      cvar(linear(-1), 0.95)    with --simplex, the portfolio with the least tail loss
+      log_utility               also power_utility(3), exponential_utility(2), linear(-1)
 
     \b
     An expression uses the action a, the files' variables, and w for --var:
@@ -100,8 +104,8 @@ def command(
     """
     if (loss is None) == (utility is None):
         raise click.UsageError('Give either --loss or --utility, such as --loss "quadratic".')
-    if sum(given is not None for given in (between, integers, choices)) > 1:
-        raise click.UsageError("Give only one of --between, --integers and --choices.")
+    if sum(given is not None for given in (between, integers, choices, simplex or None)) > 1:
+        raise click.UsageError("Give only one of --between, --integers, --choices and --simplex.")
     actions: Actions | None = choices
     if between:
         actions = Interval(*between)
@@ -113,6 +117,10 @@ def command(
         lambda names: Draws(read_draws(files, names, **reading), exact=exact),
         maximise=loss is None,
     )
+    if simplex:
+        if stated.loss.plain:
+            raise click.UsageError('--simplex takes a built-in loss, such as "cvar(linear(-1))".')
+        actions = Simplex(stated.outcome.variable.axes.size)
     if actions is None and stated.loss.plain:
         actions = Interval()  # one number for each decision, whatever the variables' shapes
     result = bayes_action(stated.loss, stated.outcome, actions, separate=stated.separate)

@@ -69,6 +69,16 @@ def test_errors_and_gaps_cover_the_truth(loss):
     assert missed <= 4 + 3 * 2  # 5% of the runs, and three standard errors
 
 
+def test_the_tail_of_a_cvar_is_not_taken_for_a_heavy_one():
+    rng = np.random.default_rng(7)
+    weighted = Draws(normal(4000, 7), log_weights=rng.normal(0, 0.7, 4000))
+    assert bayes_action(CVaR(Linear(-1), 0.95), weighted, Simplex(4)).reliable
+    mixed = bayes_action(Linear(-1) + 2 * TAIL, normal(900, 7), Simplex(4))
+    assert mixed.reliable
+    assert mixed.risk_nse < np.inf
+    assert not bayes_action(TAIL, rng.standard_cauchy((4000, 3)), Simplex(3)).reliable
+
+
 def test_a_corner_that_the_draws_do_not_settle():
     w = np.random.default_rng(4).standard_normal((1000, 3))
     result = bayes_action(Linear(-1), w - w.mean(0) + [0.01, 0, -1], Simplex(3))

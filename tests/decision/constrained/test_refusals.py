@@ -3,7 +3,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from decision import Convex, CVaR, Integers, Interval, Linear, LogUtility, Simplex, bayes_action
+from decision import (
+    Convex,
+    CVaR,
+    Integers,
+    Interval,
+    Linear,
+    LogUtility,
+    Simplex,
+    bayes_action,
+    evpi,
+)
 from posteriors import InputError
 
 W = np.random.default_rng(0).normal(0.01, 0.05, (400, 3))
@@ -58,6 +68,13 @@ def test_an_unbounded_problem_names_the_part(loss):
 def test_faulty_losses(loss, actions, message):
     with pytest.raises(InputError, match=message):
         bayes_action(loss, W, actions)
+
+
+def test_cvar_has_no_value_draw_by_draw():
+    with pytest.raises(InputError, match="draw by draw"):
+        evpi(bayes_action(TAIL, W[:, 0], Interval(0, 1)))
+    with pytest.raises(InputError, match="list some"):
+        evpi(bayes_action(LogUtility(), W, Simplex(3)))
 
 
 def test_faulty_actions():

@@ -77,7 +77,7 @@ def test_the_minimum_is_that_of_plain_cvxpy(objective, constraints):
     ("utility", "formula"),
     [
         (LogUtility(), np.log1p),
-        (PowerUtility(4), lambda r: ((1 + r) ** -3 - 1) / -3),
+        (PowerUtility(4), lambda r: (1 + r) ** -3 / -3),
         (ExponentialUtility(5), lambda r: -np.exp(-5 * r)),
     ],
 )
@@ -92,6 +92,13 @@ def test_utilities_match_a_general_solver(utility, formula):
     )
     assert result.risk == pytest.approx(-peer.fun / 1e3, rel=1e-7)
     assert result.action == pytest.approx(peer.x, abs=1e-3)
+
+
+@pytest.mark.parametrize("aversion", [0.5, 1, 5, 60])
+def test_power_utility_does_not_depend_on_the_unit_of_money(aversion):
+    shares = bayes_action(PowerUtility(aversion), W, Simplex(5)).action
+    money = bayes_action(PowerUtility(aversion, wealth=1e9), W, Simplex(5, 1e9)).action
+    assert money / 1e9 == pytest.approx(shares, abs=1e-4)
 
 
 def test_kellys_bet():

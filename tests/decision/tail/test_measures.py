@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,15 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from decision import LinLin, bayes_action, expected_shortfall, value_at_risk
-from posteriors import Draws, InputError, Predictive, Regression
+from posteriors import (
+    Draws,
+    InputError,
+    MarkovMixture,
+    Predictive,
+    Regression,
+    RegressionFit,
+    priors,
+)
 from posteriors.accuracy import Sampling
 from posteriors.draws.variable import Axes
 from posteriors.prediction import ConditionalNormal
@@ -125,3 +135,47 @@ def test_thin_or_wild_tails_are_not_reliable():
 def test_bad_input(arguments, message):
     with pytest.raises(InputError, match=message):
         value_at_risk(**arguments)
+
+
+# Geweke's Example 7.3.2, from 16 plain Gibbs chains of 60,000: return at risk in percent and
+# its NSE, for 1 day at 95% and 99%, then for 10 days. The last row is by quadrature.
+RETURN_AT_RISK = {
+    "1984-07-02": [(1.2379, 0.0002), (1.8263, 0.0003), (3.971, 0.004), (6.282, 0.008)],
+    "1984-08-03": [(1.802, 0.002), (2.738, 0.002), (5.435, 0.005), (8.346, 0.006)],
+    "1984-12-07": [(1.2216, 0.0002), (1.7906, 0.0003), (3.904, 0.002), (6.150, 0.004)],
+    "normal": [(1.4475, 3e-5), (2.0618, 3e-5), (4.3619, 3e-5), (6.3095, 3e-5)],
+}
+
+
+def test_return_at_risk_in_1984(shared):
+    days = pd.read_csv(shared / "data" / "sp500_1978_1984.csv", index_col="date", parse_dates=True)
+    prior = priors.Normal(sd=1e-3), priors.ScaledChiSquare(s2=1e-3, nu=5)
+    markov, normal = (
+        Regression("log_return ~ 1", days, *prior, errors).sample(1500, rng=1)
+        for errors in (MarkovMixture(3, mean_sd=1), None)
+    )
+    for day, row in RETURN_AT_RISK.items():
+        fit, history = (normal, days) if day == "normal" else (markov, days[:day])
+        for (steps, level), (truth, nse) in zip(product((1, 10), (0.95, 0.99)), row, strict=True):
+            total = fit.forecast(steps, history=history).total()
+            found = 100 * value_at_risk(log_returns=total, level=level)
+            assert abs(found.value - truth) < 4 * np.hypot(found.nse, nse)
+
+
+def test_a_markov_mixture_with_known_parameters():
+    """Example 7.3.1: the invariant distribution, no mean given any past, and the value at risk."""
+    moves = np.array([[0.95, 0.03, 0.02], [0.10, 0.54, 0.36], [0.05, 0.57, 0.38]])
+    means, sds, errors = np.array([0.0, 2, -3]), np.array([1.0, 2, 3]), MarkovMixture(3)
+    (shares,) = errors.occupancy(moves[None])
+    assert shares == pytest.approx([0.6154, 0.2308, 0.1538], abs=5e-5)
+    point = {"coef": [0.0], "sigma": 1.0, "state_mean": means, "state_sd": sds}
+    point |= {"transition": moves, "state_probability": shares}
+    known = Draws({name: np.array([value]) for name, value in point.items()}, exact=True)
+    fit = RegressionFit(Regression("y ~ 1", {"y": [0.3, -1, -9]}, errors=errors), known, 0)
+    chances = shares
+    for y in (0.3, -1, -9):
+        chances = chances * stats.norm.pdf(y, means, sds)
+        chances = chances / chances.sum() @ moves
+    assert fit.forecast(3).expectation().value.tolist() == pytest.approx([0, 0, 0], abs=1e-12)
+    var = value_at_risk(returns=fit, horizon=1, level=0.99)
+    assert chances @ stats.norm.cdf(-var.value, means, sds) == pytest.approx(0.01)
