@@ -169,7 +169,7 @@ class Sampling:
         notable = extreme**2 * time > _NOTABLE_SHARE * squares
         if mixed.r_hat > _UNMIXED_R_HAT and self.n_draws >= FEWEST_EFFECTIVE:
             doubts.append(_unmixed(self.n_chains, mixed.r_hat))
-        elif tails and notable and (doubt := _shortage(self.terms(series), time, fewest)):
+        elif tails and notable and (doubt := self._shortage(series, time, fewest)):
             doubts = doubts or [doubt + _OR_WEIGHTS * (self.weights is not None)]
         elif effective < FEWEST_EFFECTIVE:
             doubts = doubts or [f"There are only about {effective:.0f} effective draws. Take more."]
@@ -181,6 +181,22 @@ class Sampling:
         nse = math.sqrt(mixed.variance)
         rne = effective / self.size
         return Estimate(value, nse, rne, mixed.dof, notes=tuple(notes)).doubting(*doubts)
+
+    def _shortage(self, series: Array, time: float, fewest: float) -> str:
+        """Why too few draws carry a mean in which one stands out, or nothing if enough do."""
+        terms = extremes = self.terms(series)
+        if self.weights is not None and 2 * np.count_nonzero(series == series.min()) > self.size:
+            # Centring an excess that is mostly zero would mix the bare weights in with its tail.
+            extremes = self.weights * np.subtract(series, series.min(), dtype=float)
+        if (shape := tail_shape(extremes)) > _HEAVY_TAIL:
+            return _heavy_tail(shape)
+        if (count := thinner_side(terms) / time) < fewest:
+            return (
+                f"The draws barely reach the answer: only about {count:.2g} effective draws lie "
+                "beyond it. Take many more draws or, if these rows are the whole distribution, say "
+                "so with Draws(..., exact=True)."
+            )
+        return ""
 
     def contrast(self, series: Array) -> Estimate:
         """Estimate a mean of which only the sign matters.
@@ -300,16 +316,3 @@ def _heavy_tail(shape: float) -> str:
         "or have no standard error. Use a loss that grows more slowly, or a model with lighter "
         "tails."
     )
-
-
-def _shortage(terms: Array, time: float, fewest: float) -> str:
-    """Why too few draws carry a mean in which one of them stands out, or nothing if enough do."""
-    if (shape := tail_shape(terms)) > _HEAVY_TAIL:
-        return _heavy_tail(shape)
-    if (count := thinner_side(terms) / time) < fewest:
-        return (
-            f"The draws barely reach the answer: only about {count:.2g} effective draws lie beyond "
-            "it. Take many more draws or, if these rows are the whole distribution, say so with "
-            "Draws(..., exact=True)."
-        )
-    return ""

@@ -30,7 +30,7 @@ _BEYOND = stats.norm.pdf(stats.norm.ppf(0.95)) / 0.05
 # Four normal returns with a common factor. The last is never worth holding.
 _MEAN = np.array([0.25, 0.4, 0.55, -0.6])
 _ROOT = np.linalg.cholesky(np.diag([0.7, 1.1, 1.8, 1.0]) + 0.3)
-_LIMIT = 1.4
+_LIMIT = 1.55
 
 
 def _returns(draws: Draws) -> Draws:
