@@ -71,7 +71,7 @@ class CompleteModel(ABC):
         raise self._lacks("say where its parameters lie")
 
     def has_point_masses(self) -> bool:
-        """Whether a parameter may be exactly zero, so that evidence cannot be simulated."""
+        """Whether a parameter may be exactly zero; `log_prior` then counts that probability."""
         return False
 
     def observed_data(self) -> Any:

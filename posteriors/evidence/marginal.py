@@ -128,11 +128,6 @@ def _exact(model: CompleteModel, method: str) -> Estimate | None:
 
 def _simulated(fit: Fit, method: str, size: int | None, rng: np.random.Generator) -> Estimate:
     """The log integral of the prior, as it stands, times the likelihood."""
-    if fit.model.has_point_masses():
-        raise InputError(
-            "evidence cannot be simulated under a prior with point masses; the draws already weigh "
-            "the models that it spans, so compare those by how often each is drawn"
-        )
     sampling, variables = fit.draws.sampling, fit.draws.contents.variables
     size = min(max(sampling.size, _FEWEST_POINTS), _MOST_POINTS) if size is None else size
     require_counts(draws=size)
@@ -149,7 +144,7 @@ def _simulated(fit: Fit, method: str, size: int | None, rng: np.random.Generator
             "cannot be integrated; use a prior that keeps them inside"
         )
     log_share = Estimate(0.0, 0.0)
-    if np.count_nonzero(points == 0) > 0.01 * len(points):
+    if fit.model.has_point_masses() or np.count_nonzero(points == 0) > 0.01 * len(points):
         integrand, points, log_share = _commonest_zeros(integrand, points, sampling)
         sampling = Sampling(1, len(points))
     ratios = Ratios(integrand, points, sampling, size, rng)
@@ -174,4 +169,13 @@ def _commonest_zeros(
     commonest = (counts * patterns.any(axis=1)).argmax()
     rows, columns = which.ravel() == commonest, patterns[commonest]
     log_share = log_mean(np.where(rows, 0, -np.inf), sampling)
-    return replace(integrand, columns=columns), points[rows][:, columns], log_share
+    kept = points[rows][:, columns]
+    # A chain that stays put repeats whole rows; a point mass repeats one element alone.
+    stays = np.unique(kept.sum(axis=1), return_counts=True)[1].max(initial=0)
+    repeats = [np.unique(column, return_counts=True)[1].max() for column in kept.T]
+    if not repeats or max(repeats) > min(10 * stays, len(kept) / 10) + 20:
+        raise InputError(
+            "evidence can be simulated only if the prior's point masses are at zero and some "
+            "parameter is continuous; compare the values by how often each is drawn"
+        )
+    return replace(integrand, columns=columns), kept, log_share

@@ -3,19 +3,24 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.special import logsumexp
 
 from posteriors import (
     SUR,
     Autoregressive,
+    DiscretePrior,
     FiniteStates,
+    GammaPoisson,
     Hierarchical,
     MarkovChain,
     MarkovMixture,
     OrderedProbit,
+    Probit,
     Regression,
     StudentT,
     Tobit,
+    UniformPareto,
     posterior_check,
     priors,
 )
@@ -37,6 +42,18 @@ MODELS = {
     "Markov mixture": lambda: Regression("y ~ 1", DATA, COEF, PRECISION, MarkovMixture(2)),
     "tobit": lambda: Tobit("y ~ x", DATA.eval("y = y * (y > 0)"), COEF, PRECISION, lower=0),
     "ordered probit": lambda: OrderedProbit("rank ~ x", DATA, COEF),
+    "constrained": lambda: Regression(
+        "y ~ x + z", DATA, priors.Constrained(["x <= 0.3", "z >= x"], COEF), PRECISION
+    ),
+    "selection": lambda: Regression("y ~ x + z", DATA, priors.Selection(0.4, COEF), PRECISION),
+    "signed selection probit": lambda: Probit(
+        "I(y > 0.5) ~ x + z", DATA, priors.Selection(0.4, COEF, positive="z")
+    ),
+    "counts": lambda: GammaPoisson([3, 5, 0], prior=priors.Gamma(shape=2, rate=1)),
+    "uniform": lambda: UniformPareto([3.0, 8.0], priors.Pareto(shape=2, minimum=5)),
+    "listed values": lambda: DiscretePrior(
+        [1, 0, 0], {0.5: 0.4, 0.1: 0.4, 0.2: 0.2}, stats.bernoulli
+    ),
     "system": lambda: SUR(["y ~ x", "z ~ x"], DATA, COEF, WISHART),
     "restricted system": lambda: SUR(
         ["y ~ x", "z ~ x"], DATA, COEF, WISHART, restrictions="y:x = z:x"
@@ -56,7 +73,7 @@ def test_evidence_is_the_mean_likelihood_under_the_prior(kind):
     truth = logsumexp(logs) - np.log(len(logs))
     error = np.exp(logs - truth).std() / np.sqrt(len(logs))
     fit = model.sample(draws=1500, chains=2, rng=1, n_jobs=1)
-    for method in ("auto", "bridge"):
+    for method in ("auto",) if kind == "listed values" else ("auto", "bridge"):
         estimate = fit.log_marginal_likelihood(method)
         assert np.hypot(estimate.nse, error) < 0.07, estimate
         assert abs(estimate.value - truth) < 4 * np.hypot(estimate.nse, error)
