@@ -12,6 +12,7 @@ from posteriors.parallel import cluster
 
 # How the library's messages spell an option, and how the command does.
 _OPTION_SPELLINGS = (
+    (r"\bnames=\{'(.*)': '(.*)'\}", r'--name "\1=\2"'),
     (r"\bdayfirst=True", "--day-first"),
     (r"\bmissing='(drop|predict)'", r"--missing \1"),
     (r"\bweight=False", "--no-weight"),

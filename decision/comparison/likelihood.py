@@ -43,13 +43,13 @@ class Surface:
 
     def slope(self, z: Array) -> Array:
         """The gradient, by central differences in one batch."""
-        steps = 1e-4 * np.eye(len(z))
+        steps = 1e-3 * np.eye(len(z))
         up, down = np.split(self(z + np.vstack([steps, -steps])), 2)
-        return (up - down) / 2e-4
+        return (up - down) / 2e-3
 
     def information(self) -> Array:
         """Minus the Hessian at the centre."""
-        size, step = len(self.axes), 4e-3
+        size, step = len(self.axes), 0.02
         first, second = np.triu_indices(size)
         moves = step * (np.eye(size)[first] + np.eye(size)[second]) / 2
         heights = self(np.vstack([moves, -moves, np.zeros(size)]))
@@ -77,7 +77,7 @@ class _Climb(GenericLikelihoodModel):
     def peak(self) -> Array:
         with warnings.catch_warnings(action="ignore"):  # convergence is judged afterwards
             start = np.zeros(len(self.surface.axes))
-            options = {"maxiter": 100 + 10 * len(start), "gtol": 1e-6, "skip_hessian": True}
+            options = {"maxiter": 100 + 10 * len(start), "gtol": 1e-5, "skip_hessian": True}
             return self.fit(start, method="bfgs", disp=False, **options).params
 
 
@@ -99,11 +99,13 @@ def maximum_likelihood(
     model: CompleteModel | None = None,
     report: Callable[[Parameters], Parameters] = dict,
     starts: int = 1,
+    limits: tuple[str, ...] = (),
 ) -> Classical:
     """Climb from the likeliest draws; standard errors are from the observed information.
 
     `model` has the likelihood if the fit's own model restricts it. `report` turns a batch of the
-    free parameters into the variables that the draws show.
+    free parameters into the variables that the draws show. The elements in `limits` may be
+    infinite and still leave a model that can predict.
     """
     model = model or fit.model
     supports = model.supports()
@@ -118,20 +120,23 @@ def maximum_likelihood(
     variables = fit.contents.variables
     with np.errstate(all="ignore"):
         free = transform.unconstrain({name: variables[name].values for name in supports})
-        surfaces = _starts(model, transform, free[np.isfinite(free).all(axis=1)], starts)
-        peaks = [peak for surface in surfaces if (peak := _climb(surface))]
+        surfaces, ignored = _starts(model, transform, free[np.isfinite(free).all(axis=1)], starts)
+        peaks = [peak for surface in surfaces if (peak := _climb(surface, ignored))]
         labels = {name: each.axes.names(name) for name, each in variables.items()}
         if not peaks:
             shown = report(transform.constrain(surfaces[0].centre[None])[0])
             names = [label for name in shown for label in labels[name]]
             return Classical.missing(METHOD, names, NOT_CONVERGED)
-        return _describe(max(peaks, key=lambda peak: peak.height), report, labels, fit)
+        estimate = _describe(max(peaks, key=lambda peak: peak.height), report, labels, fit)
+    return replace(estimate, limits={k: v for k, v in estimate.limits.items() if k in limits})
 
 
-def _starts(model: CompleteModel, transform: Transform, free: Array, count: int) -> list[Surface]:
+def _starts(
+    model: CompleteModel, transform: Transform, free: Array, count: int
+) -> tuple[list[Surface], Array]:
     """Surfaces about the likeliest draws, along the axes of the posterior's covariance.
 
-    Coordinates that the likelihood ignores are left out.
+    Coordinates that the likelihood ignores there are set apart, as level directions.
     """
     spreads = np.where(free.std(axis=0) > 0, free.std(axis=0), 1.0)
     candidates = free[:: len(free) // _CANDIDATES + 1]
@@ -146,7 +151,7 @@ def _starts(model: CompleteModel, transform: Transform, free: Array, count: int)
     joint = replace(surface, axes=(turn * np.sqrt(variances.clip(1e-12))).T @ each.axes)
     turn = np.linalg.eigh(np.nan_to_num(joint.information()))[1]
     principal = _lengthened(replace(joint, axes=turn.T @ joint.axes), decades=4)
-    return [replace(principal, centre=centre) for centre in centres]
+    return [replace(principal, centre=centre) for centre in centres], np.diag(spreads)[~matters]
 
 
 def _lengthened(surface: Surface, decades: int) -> Surface:
@@ -160,10 +165,11 @@ def _lengthened(surface: Surface, decades: int) -> Surface:
     return replace(surface, axes=np.where(straight, 1, lengths)[:, None] * surface.axes)
 
 
-def _climb(surface: Surface) -> Peak | None:
+def _climb(surface: Surface, level: Array) -> Peak | None:
     """Maximise, setting aside the directions in which the likelihood has levelled off."""
-    level = surface.axes[:0]
     for _ in range(_ROUNDS):
+        if not len(surface.axes):
+            return Peak(surface, level)
         surface = surface.moved(_Climb(surface).peak())
         information = surface.information()
         if not np.isfinite(information).all():
@@ -171,6 +177,8 @@ def _climb(surface: Surface) -> Peak | None:
         bends, turn = np.linalg.eigh(information)
         surface = replace(surface, axes=turn.T @ surface.axes)
         flat = _levelled_off(surface, bends)
+        # Categories that are all predicted perfectly pin nothing down.
+        flat |= flat.any() and abs(Peak(surface, level).height) < 1e-3
         level, bends = np.vstack([level, surface.axes[flat]]), bends[~flat]
         surface = replace(surface, axes=surface.axes[~flat])
         if (bends > 0).all():

@@ -26,11 +26,15 @@ _LOCAL = (
 
 @classical_estimate.register
 def _(model: Regression, fit: RegressionFit) -> Classical:
+    return without_draws(model) or _by_likelihood(model, fit)
+
+
+def without_draws(model: Regression) -> Classical | None:
+    """The estimate, if it needs no posterior draws to start from."""
     if model.is_linear:
         return least_squares(model)
-    if isinstance(model.observed, Binary) and isinstance(model.errors, NormalErrors):
-        return _probit(model) or _by_likelihood(model, fit)
-    return _by_likelihood(model, fit)
+    probit = isinstance(model.observed, Binary) and isinstance(model.errors, NormalErrors)
+    return _probit(model) if probit else None
 
 
 def _names(model: Regression) -> list[str]:
@@ -98,7 +102,5 @@ def _by_likelihood(model: Regression, fit: RegressionFit) -> Classical:
         shown = model.report(batch)
         return {name: shown[name] for name in shown if not name.startswith("common_")}
 
-    estimate = maximum_likelihood(fit, model, report, starts=3 if mixture else 1)
-    # Normal errors are the limit of infinite degrees of freedom; a coefficient has no such limit.
-    limits = {name: value for name, value in estimate.limits.items() if name == "df"}
-    return replace(estimate, limits=limits, notes=(_LOCAL,) * mixture)
+    estimate = maximum_likelihood(fit, model, report, starts=3 if mixture else 1, limits=("df",))
+    return replace(estimate, notes=(_LOCAL,) * mixture)

@@ -121,7 +121,7 @@ def _highest(marginal: Sampled, level: float) -> tuple[Estimate, bool]:
     ends = np.vstack([ends, *[[atom, atom] for atom in apart]])
     errors = np.vstack([errors, np.zeros((len(apart), 2))])
     order = ends[:, 0].argsort()
-    estimate = Estimate(ends[order], errors[order])
+    estimate = Estimate(ends[order], errors[order], dof=density.BATCHES - 1)
     if not found.steady:
         estimate = estimate.noting("The draws do not settle how many pieces there are.")
     return _vetted(estimate, values, sampling, FEWEST_BEYOND), whole or bool(len(atoms))

@@ -17,7 +17,7 @@ from scipy.special import ndtr, ndtri
 from posteriors.accuracy import Sampling
 from posteriors.arrays import Array
 
-_BATCHES = 20
+BATCHES = 20
 _MOST_KNOTS = 8192
 _SCORES = np.linspace(-4.5, 4.5, 361)
 _BELOW = np.r_[0, ndtr(_SCORES[1:-1]), 1]
@@ -93,8 +93,8 @@ def _tabulated(values: Array, shares: Array) -> tuple[Array, Array]:
     if len(knots) > _MOST_KNOTS:
         spots = np.r_[np.linspace(0, 1, _MOST_KNOTS), _BELOW]
         knots = np.unique(knots[np.rint(spots * (len(knots) - 1)).astype(int)])
-    table = np.zeros((_BATCHES, len(knots)))
-    batches = zip(np.array_split(values, _BATCHES), np.array_split(shares, _BATCHES), strict=True)
+    table = np.zeros((BATCHES, len(knots)))
+    batches = zip(np.array_split(values, BATCHES), np.array_split(shares, BATCHES), strict=True)
     for row, (part, weights) in zip(table, batches, strict=True):
         order = part.argsort()  # interpolation is many times quicker in order
         place = np.interp(part[order], knots, np.arange(len(knots)))

@@ -8,8 +8,10 @@ import types
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
-from posteriors import InputError, Probit, cluster
+from case_studies.classical_vs_bayes import command
+from posteriors import InputError, cluster, gibbs
 from posteriors.parallel import run_jobs, run_seeded
 
 dask = pytest.importorskip("dask")
@@ -53,12 +55,15 @@ def test_a_worker_that_stops_midway_changes_nothing(address, tmp_path):
 
 
 def test_chains_are_the_same_as_on_this_machine(address):
-    model = Probit("y ~ x", {"y": [0, 0, 1, 0, 1, 1], "x": range(6)})
+    def sample(n_jobs):
+        blocks = {"x": lambda p, rng: rng.normal(p["x"] / 2)}
+        return gibbs(blocks, {"x": 0.0}, draws=50, chains=2, rng=1, n_jobs=n_jobs).values
+
     with distributed.Client(address, set_as_default=False) as client, cluster(client):
         with distributed.get_task_stream(client) as stream:
-            there = model.sample(100, 2, rng=1, n_jobs=-1)
+            there = sample(n_jobs=-1)
         assert len(stream.data) == 2
-    np.testing.assert_array_equal(there.draws.values, model.sample(100, 2, rng=1).draws.values)
+    np.testing.assert_array_equal(there, sample(n_jobs=1))
 
 
 def test_failures_come_back(address, monkeypatch):
@@ -86,3 +91,13 @@ def test_a_cluster_that_cannot_work_is_refused():
     for wrong in ("", 8786):
         with pytest.raises(InputError, match="must be an address"), cluster(wrong):
             pass
+
+
+def test_a_study_gives_the_same_report_on_a_cluster(address):
+    words = ["--case", "bad-prior", "--replications", "100", "--json"]
+    here, there = (
+        CliRunner().invoke(command, words + more, catch_exceptions=False).stdout
+        for more in ([], ["--scheduler", address])
+    )
+    assert "modest prior" in here
+    assert here == there

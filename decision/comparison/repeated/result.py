@@ -47,7 +47,8 @@ class Replications(NamedTuple):
         truths, answers, losses, failures = zip(*parts, strict=True)
         return cls(
             np.concatenate(truths),
-            np.concatenate(answers, axis=2),
+            # One layout, so that sums round alike whether or not the parts were pickled.
+            np.ascontiguousarray(np.concatenate(answers, axis=2)),
             np.hstack(losses),
             {key: why for part in failures for key, why in part.items()},
         )
@@ -101,6 +102,7 @@ class RiskFunction:
     elements: list[str]
     loss: Loss
     level: float
+    replications: int
     truths: pd.Index | None
     at_truths: list[Replications]
     over_prior: Replications | None
@@ -207,8 +209,8 @@ class RiskFunction:
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values that strict JSON can hold."""
         table = None if self.truths is None else self.table.reset_index()
-        whole = {"loss": repr(self.loss), "level": self.level, "table": table}
-        return plain(whole | {"prior_risk": self.prior_risk, "notes": self.notes})
+        whole = {"loss": repr(self.loss), "level": self.level, "replications": self.replications}
+        return plain(whole | {"table": table, "prior_risk": self.prior_risk, "notes": self.notes})
 
     def plot(self, figures: Sequence[str] = ("risk", "bias", "coverage")) -> Any:
         """Draw these columns of `table` against the truth, within two NSEs; gives the Figure."""

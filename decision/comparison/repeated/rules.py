@@ -11,6 +11,7 @@ from decision.actions import Actions
 from decision.api import bayes_action
 from decision.comparison.conjugate import estimates
 from decision.comparison.estimate import classical_estimate
+from decision.comparison.regression import without_draws
 from decision.comparison.repeated.linear import Posteriors, Projection
 from decision.losses import LinLin, Loss, Quadratic
 from posteriors import CompleteModel, InputError, Regression
@@ -50,6 +51,14 @@ class Question:
         """Whether the Bayes action is a mean or a quantile."""
         simple = isinstance(self.loss, Quadratic | LinLin) and self.loss.elementwise
         return simple and self.actions is None
+
+    def laid_out(self, figures: Sequence[Any]) -> Array:
+        """An estimate, with or without an interval's ends, as (3, elements)."""
+        out = np.full((3, self.axes.size), np.nan)
+        for row, figure in zip(out, figures, strict=False):
+            plain = isinstance(figure, float | np.ndarray) and np.size(figure) == len(row)
+            row[:] = np.ravel(figure if plain else self.axes.spread(figure, "the estimate"))
+        return out
 
     def answer(self, posterior: Any) -> Array:
         """The Bayes action and credible interval, for a loss with a `closed_form`."""
@@ -167,14 +176,17 @@ def _bayes(model: CompleteModel, question: Question, data: Any, seed: Callable[[
     draws = fit.draws[question.name]
     action = bayes_action(question.loss, draws, question.actions, rng=rng).action
     figures = (action, *(draws.quantile(q).value for q in question.tails))
-    return np.array([question.axes.spread(each, "the estimate").ravel() for each in figures])
+    return question.laid_out(figures)
 
 
 def _classical(
     model: CompleteModel, question: Question, data: Any, seed: Callable[[], Any]
 ) -> Array:
-    fit = model.with_data(data).sample(_STARTS, 1, seed(), 1)
-    estimate = classical_estimate(fit.model, fit)
+    model = model.with_data(data)
+    estimate = without_draws(model) if isinstance(model, Regression) else None
+    if estimate is None:
+        fit = model.sample(_STARTS, 1, seed(), 1)
+        estimate = classical_estimate(fit.model, fit)
     table = estimate.table(question.level).reindex(question.elements)
     if len(absent := table.index[table["classical"].isna()]):
         why = estimate.remarks.get(absent[0], "is not offered")
@@ -185,9 +197,6 @@ def _classical(
 def _users(function: Callable[[Any], Any], question: Question, data: Any, seed: Any) -> Array:
     # A copy, since every rule is to see the same data.
     result = function(data.copy() if hasattr(data, "copy") else data)
-    figures = result if isinstance(result, tuple) else (result, np.nan, np.nan)
-    if len(figures) != 3:
+    if isinstance(result, tuple) and len(result) != 3:
         raise InputError("a rule returns its estimate, or a tuple (estimate, low, high)")
-    if not question.axes.indexes:
-        return np.array(figures, dtype=float).reshape(3, 1)
-    return np.array([question.axes.spread(each, "the estimate").ravel() for each in figures])
+    return question.laid_out(result if isinstance(result, tuple) else [result])

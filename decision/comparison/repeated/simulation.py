@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +27,7 @@ from posteriors.parallel import Progress, run_jobs
 from posteriors.simulators.chains import require_counts
 from posteriors.simulators.target import take
 
-# Each block of replications has its own random numbers, however blocks are grouped into tasks.
-_BLOCK = 50
+_FEWEST = 50  # replications in a task
 _MOST_NUMBERS = 2**21  # of data in one task
 _DATA, _PRIOR, _RULES = range(3)
 
@@ -80,7 +81,7 @@ def risk_function(
     rule         share  Laplace
     probability
     0.0          0.000    0.007
-    0.5          0.025    0.017
+    0.5          0.026    0.018
     """
     model = model.model if isinstance(model, Fit) else model
     if not isinstance(model, CompleteModel) or not isinstance(rules, Mapping) or not rules:
@@ -115,7 +116,9 @@ def risk_function(
     with cluster(scheduler):
         found = _Trial(model, template, question, made, entropy).run(points, replications, n_jobs)
     averaged = found.pop() if points[-1] is None else None
-    return RiskFunction(list(rules), question.elements, loss, level, labels, found, averaged)
+    return RiskFunction(
+        list(rules), question.elements, loss, level, replications, labels, found, averaged
+    )
 
 
 class _Task(NamedTuple):
@@ -137,8 +140,8 @@ class _Trial:
     ) -> list[Replications]:
         """The replications at each point."""
         most = min(rule.most for rule in self.rules.values())
-        most = min(most, _MOST_NUMBERS // max(self._numbers(), 1))
-        step = _BLOCK * max(most // _BLOCK, 1)
+        most = min(most, _MOST_NUMBERS // self._numbers)
+        step = _FEWEST * max(most // _FEWEST, 1)
         starts = range(0, count, step)
         tasks = [_Task(point, at, min(step, count - at)) for point in points for at in starts]
         with Progress(len(tasks), "Replicating") as progress:
@@ -146,18 +149,25 @@ class _Trial:
         each = len(starts)
         return [Replications.join(parts[at : at + each]) for at in range(0, len(parts), each)]
 
+    @cached_property
     def _numbers(self) -> int:
-        return np.size(self.model.observed_data())
+        return max(np.size(self.model.observed_data()), 1)
+
+    @cached_property
+    def _block_size(self) -> int:
+        """Each block of replications has its own random numbers, however tasks divide them."""
+        return 1000 if _vectorised(self.model) and self._numbers <= 100 else _FEWEST
 
     def _seed(self, purpose: int, position: int) -> np.random.SeedSequence:
         return np.random.SeedSequence(self.entropy, spawn_key=(purpose, position))
 
     def replicate(self, task: _Task) -> Replications:
         """Apply every rule to this task's data sets."""
-        firsts = range(task.first, task.first + task.size, _BLOCK)
-        blocks = [self._block(task.point, at) for at in firsts]
-        truths = np.concatenate([truth for truth, _ in blocks])[: task.size]
-        data = [each for _, sets in blocks for each in sets][: task.size]
+        skipped = task.first % self._block_size
+        firsts = range(task.first - skipped, task.first + task.size, self._block_size)
+        values, sets = zip(*(self._block(task.point, at) for at in firsts), strict=True)
+        data: Any = np.concatenate(sets) if _vectorised(self.model) else [*chain(*sets)]
+        truths, data = (each[skipped : skipped + task.size] for each in (np.vstack(values), data))
         answers, losses, failures = [], [], {}
         for position, rule in enumerate(self.rules.values()):
             answer, reasons = rule.apply(data, lambda at: self._seed(_RULES, task.first + at))
@@ -172,9 +182,9 @@ class _Trial:
         """The quantity's true values, and the data sets."""
         if point is None:
             rng = np.random.default_rng(self._seed(_PRIOR, first))
-            batch = self.model.simulate_prior(_BLOCK, rng)
+            batch = self.model.simulate_prior(self._block_size, rng)
         else:
-            batch = {name: np.repeat([value], _BLOCK, axis=0) for name, value in point.items()}
+            batch = {name: np.repeat([v], self._block_size, axis=0) for name, v in point.items()}
         like = self.template.contents.variables
         variables = {name: Variable(batch[name], like[name].axes) for name in like if name in batch}
         try:
@@ -197,11 +207,16 @@ class _Trial:
         )
 
 
-def _simulate(model: CompleteModel, batch: Parameters, rng: np.random.Generator) -> Any:
+def _vectorised(model: CompleteModel) -> bool:
+    return isinstance(model, Conjugate) or (isinstance(model, Regression) and model.is_linear)
+
+
+def _simulate(model: Any, batch: Parameters, rng: np.random.Generator) -> Any:
+    count = len(next(iter(batch.values())))
     if isinstance(model, Conjugate):
         return model.simulate_many(batch, rng)
-    if isinstance(model, Regression) and model.is_linear:
-        noise = rng.standard_normal((_BLOCK, len(model.x)))
+    if _vectorised(model):
+        noise = rng.standard_normal((count, len(model.x)))
         return batch["coef"] @ model.x.T + batch["sigma"][:, None] * noise
     # Separate streams keep later data sets in step across truths, whatever earlier ones used up.
-    return [model.simulate_data(take(batch, at), own) for at, own in enumerate(rng.spawn(_BLOCK))]
+    return [model.simulate_data(take(batch, at), own) for at, own in enumerate(rng.spawn(count))]

@@ -46,7 +46,7 @@ def beside(data: Array, name: str, values: Array) -> Array:
             f"{name} has {len(values):,} values for {len(data):,} observation(s); give one for "
             "all, or one for each"
         )
-    return np.broadcast_to(values, data.shape)
+    return np.broadcast_to(values, data.shape).copy()
 
 
 class Conjugate(CompleteModel):

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, xlog1py, xlogy
+from scipy.special import bdtr, gammaln, xlog1py, xlogy
 
 from posteriors.arrays import Array
 from posteriors.complete import Parameters
@@ -11,6 +11,8 @@ from posteriors.errors import InputError
 from posteriors.models.conjugate.base import OneParameter, beside, numbers
 from posteriors.priors import Beta, Gamma, Jeffreys, Pareto
 from posteriors.supports import Real
+
+_MOST_TABULATED = 1000  # trials
 
 
 def _counts(name: str, given: Any) -> Array:
@@ -74,7 +76,12 @@ class BetaBinomial(OneParameter):
         return gammaln(self.sizes + 1) - gammaln(self.data + 1) - gammaln(failures + 1)
 
     def simulate_many(self, batch: Parameters, rng: np.random.Generator) -> Array:
-        return rng.binomial(self.sizes.astype(np.int64), batch["probability"][:, None])
+        chances, trials = batch["probability"], self.sizes.astype(np.int64)
+        if np.ptp(chances) or len(np.unique(trials)) != 1 or trials[0] > _MOST_TABULATED:
+            return rng.binomial(trials, chances[:, None])
+        # By inversion, the same random numbers give counts that rise with the probability.
+        below = bdtr(np.arange(trials[0]), trials[0], chances[0])
+        return below.searchsorted(rng.random((len(chances), len(trials))), "right")
 
     def outcome(self, batch: Parameters, trials: Any = 1) -> Any:
         from scipy import stats

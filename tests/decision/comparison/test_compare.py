@@ -1,3 +1,4 @@
+import json
 import warnings
 
 import numpy as np
@@ -5,14 +6,18 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from click.testing import CliRunner
+from matplotlib import pyplot as plt
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.tools.numdiff import approx_hess
 
-from decision import classical_fit, compare
+from decision import classical_fit, compare, normal_approximation, plot_convergence
+from decision.cli import main
 from posteriors import (
     Autoregressive,
+    BetaBinomial,
     Draws,
     InputError,
     MarkovMixture,
@@ -164,3 +169,38 @@ def test_an_outside_result_that_did_not_converge_says_so(frame):
         result = smf.probit("won ~ x", frame).fit(maxiter=1, disp=False)
     table = compare(Probit("won ~ x", frame).sample(200, 2, rng=1), result)
     assert table["note"].str.contains("did not converge").all()
+
+
+def test_the_normal_approximation_is_the_classical_distribution(frame):
+    fit = Probit("won ~ x", frame).sample(200, 2, rng=1)
+    result = smf.probit("won ~ x", frame).fit(disp=False)
+    draws = normal_approximation(fit, rng=1)
+    contrast = draws["coef[x]"] - draws["coef[Intercept]"]
+    quantile, exact = contrast.quantile(0.975), result.t_test([-1, 1]).conf_int()[0, 1]
+    assert abs(quantile.value - exact) < 4 * quantile.nse
+    with pytest.raises(InputError, match="no normal approximation"):
+        normal_approximation(BetaBinomial(0, 5).sample(50, rng=1))
+
+
+def test_the_plotted_posterior_approaches_the_normal():
+    fit = BetaBinomial(np.arange(2000) % 10 == 4).sample(rng=1)
+    figure = plot_convergence(fit, sizes=[3, 10, 2000], rng=1)
+    titles = [ax.get_title() for ax in figure.axes]
+    plt.close(figure)
+    assert "no normal approximation" in titles[0]
+    assert float(titles[1].split()[-1]) > 0.1 > 0.03 > float(titles[2].split()[-1])
+
+
+def test_the_command_with_outside_draws_and_a_plot(frame, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame.to_csv("rows.csv", index=False)
+    pd.DataFrame({"beta": np.random.default_rng(0).normal(7, 0.1, 400)}).to_csv(
+        "d.csv", index=False
+    )
+    words = ["compare", "rows.csv", "y ~ x", "--posterior", "d.csv"]
+    assert '--name "Intercept=beta"' in CliRunner().invoke(main, words).output
+    done = CliRunner().invoke(main, [*words, "--name", "x=beta", "--json", "--plot", "forest.png"])
+    row = json.loads(done.stdout)["terms"]["x"]
+    assert row["classical"] == pytest.approx(stats.linregress(frame.x, frame.y).slope)
+    assert round(row["posterior_mean"]) == 7
+    assert (tmp_path / "forest.png").stat().st_size
