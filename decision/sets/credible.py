@@ -144,16 +144,25 @@ def _atoms(values: Array, sampling: Sampling) -> Array:
     return distinct if few or lattice or (~common).sum() < 3 else distinct[common]
 
 
+def _step(atoms: Array) -> float:
+    """The spacing of whole numbers, or of the grid that draws were rounded to; otherwise 0."""
+    gaps = np.diff(atoms)
+    if len(gaps) >= 10 and np.isclose(gaps, gaps.min(), rtol=1e-6, atol=0).mean() > 0.5:
+        return float(gaps.min())
+    return float(np.all(atoms == np.rint(atoms)))
+
+
 def _likeliest(
     values: Array, shares: Array, atoms: Array, sampling: Sampling, level: float
 ) -> Estimate:
-    """The fewest atoms that hold `level`. Whole numbers in a row make one piece."""
+    """The fewest atoms that hold `level`. Neighbours on an even grid make one piece."""
     places = atoms.searchsorted(values).clip(max=len(atoms) - 1)
     masses = np.bincount(places, shares * (atoms[places] == values), len(atoms))
     order = np.argsort(-masses, kind="stable")
     count = min(int(masses[order].cumsum().searchsorted(level * (1 - 1e-12))) + 1, len(atoms))
     chosen, least = np.isin(np.arange(len(atoms)), order[:count]), masses[order[count - 1]]
-    joined = (np.diff(atoms) == 1) & (atoms[1:] == np.rint(atoms[1:]))
+    step = _step(atoms)
+    joined = np.isclose(np.diff(atoms), step, rtol=1e-6, atol=0)
 
     held = sampling.estimate(np.isin(values, atoms[chosen]), fewest=0)
     noise = sampling.nse(values == atoms[order[count - 1]])
@@ -172,7 +181,7 @@ def _likeliest(
     linked = joined & chosen[1:] & chosen[:-1]
     firsts, lasts = chosen & ~np.r_[False, linked], chosen & ~np.r_[linked, False]
     shaky = doubtful | np.r_[False, doubtful[:-1] & joined] | np.r_[doubtful[1:] & joined, False]
-    errors = np.column_stack([shaky[firsts], shaky[lasts]]) * (0.5 if joined.any() else 0.0)
+    errors = np.column_stack([shaky[firsts], shaky[lasts]]) * (step / 2)
     estimate = Estimate(np.column_stack([atoms[firsts], atoms[lasts]]), errors)
     if doubtful.any():
         unsure = listing((f"{atom:g}" for atom in atoms[doubtful]), 6)

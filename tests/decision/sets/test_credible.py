@@ -77,6 +77,11 @@ def test_discrete_draws():
     assert_near(wide, [stats.poisson(10**6).interval(0.9)])
 
 
+def test_rounded_draws_still_make_one_piece():
+    rounded = np.random.default_rng(0).normal(size=4000).round(1)
+    assert_near(credible_set(rounded), [stats.norm.interval(0.95)])
+
+
 def test_a_spike_beside_a_slab():
     rng = np.random.default_rng(0)
     found = credible_set(rng.normal(5, size=10_000) * (rng.random(10_000) < 0.5), 0.9)
