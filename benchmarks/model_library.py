@@ -120,7 +120,7 @@ JOBS = {
         partial(regression_table, 500, 100, np.linspace(1, 0.1, 10)),
         selection,
         (0.1,),
-        ("BoomSpikeSlab-SSVS", "BoomSpikeSlab-ODA"),
+        ("BoomSpikeSlab",),
     ),
     "panel": Job("panel", partial(panel_table, 1.0), panel, (*_PRIORS, 1), _FORMS, 4000),
     "panel-alike": Job("panel", partial(panel_table, 0.02), panel, (*_PRIORS, 1), _FORMS[1:], 4000),

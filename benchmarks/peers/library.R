@@ -4,7 +4,7 @@ peer <- arguments[1]
 table <- as.matrix(read.csv(arguments[3], header = FALSE))
 draws <- as.integer(arguments[5])
 settings <- as.numeric(arguments[-(1:5)])
-suppressMessages(library(sub("-.*", "", peer), character.only = TRUE))
+suppressMessages(library(peer, character.only = TRUE))
 set.seed(1)
 
 system_of_equations <- function(m, coef_sd, s2, nu) {
@@ -19,13 +19,8 @@ selection <- function(inclusion) {
   y <- table[, 1]
   x <- table[, -1]
   chances <- c(1, rep(inclusion, ncol(x) - 1))
-  if (peer == "BoomSpikeSlab-ODA") {
-    prior <- IndependentSpikeSlabPrior(x, y, prior.inclusion.probabilities = chances)
-    lm.spike(y ~ x - 1, draws + 200, prior = prior, ping = 0, model.options = OdaOptions())
-  } else {
-    prior <- SpikeSlabPrior(x, y, prior.inclusion.probabilities = chances)
-    lm.spike(y ~ x - 1, draws + 200, prior = prior, ping = 0)
-  }
+  prior <- SpikeSlabPrior(x, y, prior.inclusion.probabilities = chances)
+  lm.spike(y ~ x - 1, draws + 200, prior = prior, ping = 0)  # its ODA sampler mixes far worse here
 }
 
 run <- if (peer == "bayesm") system_of_equations else selection

@@ -38,6 +38,11 @@ def parse(formula: str, columns: list[str]) -> tuple[Any, Any]:
         parsed = Formula(formula, _context={"__formulaic_variables_available__": columns})
     except (FormulaicError, SyntaxError) as error:
         reason = str(error).partition("\n")[0]
+        if "`|`" in reason:
+            raise InputError(
+                f"the formula {formula!r} has a term that varies by group; fit it with "
+                "Hierarchical, or on the command line with --model hierarchical"
+            ) from None
         raise InputError(
             f"the formula {formula!r} cannot be read: {reason} Put a name with spaces or symbols "
             "in backticks, as in `test score` ~ size"

@@ -64,6 +64,14 @@ class RegressionFit(Fit):
     def _wide_batch(self) -> Parameters:
         return widen_draws(self.model, self.batch, self.seed)
 
+    def summary(self, *args: Any, shapes: bool = False, **options: Any) -> pd.DataFrame:
+        """Describe the parameters; the many weights on a smooth curve's `shapes` only if asked."""
+        table, terms = super().summary(*args, **options), self.model.terms
+        hidden = [
+            f"coef[{name}]" for term in self.model.design.curves for name in terms[term.columns]
+        ]
+        return table if shapes else table.drop(hidden)
+
     def curve(self, new: Any) -> Draws:
         """Draws of the regression function x'coef at each row of `new`; one row gives a scalar."""
         x, index = self.model.design.matrix(new)

@@ -72,6 +72,7 @@ def test_the_command_fits_what_the_library_does(run, words, model):
     [
         ("'a ~ x + (print(1) | id)' --model hierarchical", "more than a formula may do"),
         ("'a ~ x; b ~ print(1)' --model sur", "more than a formula may do"),
+        ("'a ~ x + (1 | id)'", "--model hierarchical"),
         ("'job ~ 1' --model chain", "only the name"),
         ("job --model chain --errors t", "wrong arguments"),
     ],

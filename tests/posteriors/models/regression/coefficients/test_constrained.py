@@ -59,7 +59,7 @@ def test_a_shape_that_the_data_contradict_holds_and_mixes(frame, terms):
     grid = np.linspace(data.x.min(), data.x.max(), 31)
     curve = fit.curve(pd.DataFrame({"x": grid, "g": "b"})).values
     assert np.diff(curve).min() > 0 > np.diff(curve, 2).max()
-    assert fit.summary().ess_bulk.min() > 200
+    assert fit.summary(shapes=True).ess_bulk.min() > 200
 
 
 @settings(max_examples=8)

@@ -68,6 +68,7 @@ def test_several_sds_are_averaged_by_their_evidence(frame):
     assert fit.log_marginal_likelihood().value == pytest.approx(logsumexp(logs) - np.log(3))
     estimate = fit.draws["smooth_sd[x]"].expectation()
     assert abs(estimate.value - softmax(logs) @ sds) < 4 * estimate.nse
+    assert len(fit.summary(shapes=True)) == len(fit.summary()) + 4
     assert repr(pickle.loads(pickle.dumps(fit))) == repr(fit)
 
 
