@@ -1,35 +1,8 @@
-"""Losses, and the actions that minimise their simulated risk."""
+"""Losses, and the actions that minimise their simulated risk.
 
-from decision.actions import Choices, Integers, Interval
-from decision.api import bayes_action, expected_loss
-from decision.comparison import *  # noqa: F403
-from decision.constrained import *  # noqa: F403
-from decision.information import *  # noqa: F403
-from decision.losses import Absolute, Linex, LinLin, Loss, Quadratic, Threshold, Utility, ZeroOne
-from decision.model_choice import ModelChoice, choose_model
-from decision.report import Report, Section
-from decision.result import Decision
-from decision.sensitivity import *  # noqa: F403
-from decision.sets import *  # noqa: F403
-from decision.tail import *  # noqa: F403
+The public names are listed in ``__init__.pyi``. Each is imported when it is first used.
+"""
 
-__all__ = [
-    "Absolute",
-    "Choices",
-    "Decision",
-    "Integers",
-    "Interval",
-    "LinLin",
-    "Linex",
-    "Loss",
-    "ModelChoice",
-    "Quadratic",
-    "Report",
-    "Section",
-    "Threshold",
-    "Utility",
-    "ZeroOne",
-    "bayes_action",
-    "choose_model",
-    "expected_loss",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,6 +8,8 @@ import matplotlib.pyplot as plt
 import pytest
 from click.testing import CliRunner
 
+import decision
+import posteriors
 from decision.cli import main
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -41,3 +43,10 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", prose)
     assert [each for each in targets if not (page.parent / each).exists()] == []
+
+
+def test_reference_has_every_public_name():
+    page = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    listed = set(re.findall(r"^- `(\w+)", page, re.MULTILINE))
+    public = {*decision.__all__, *posteriors.__all__, *posteriors.priors.__all__} - {"priors"}
+    assert listed - {"bayesdecide"} == public, "run python docs/make_reference.py"
