@@ -1,6 +1,7 @@
 """Write reference.md from the docstrings: ``python docs/make_reference.py``."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
@@ -38,13 +39,16 @@ def _signature(name: str, item: Any) -> str:
 
 def _members(kind: type) -> list[str]:
     """What a user may ask of a result: its fields, properties and methods."""
-    names = list(getattr(kind, "__dataclass_fields__", ()))
+    documented = (inspect.getdoc(kind) or "").partition("Attributes\n----------\n")[2]
+    lines = re.findall(r"^([a-z_, ]+)\n    ", documented.split("\n\n")[0], re.MULTILINE)
+    names = [name for line in lines for name in line.split(", ")]
+    names += getattr(kind, "__dataclass_fields__", ())
     for name, member in vars(kind).items():
         if isinstance(member, property | cached_property):
             names.append(name)
         elif inspect.isfunction(member) or isinstance(member, classmethod):
             names.append(f"{name}()")
-    return [name for name in names if not name.startswith("_")]
+    return [name for name in dict.fromkeys(names) if not name.startswith("_")]
 
 
 def _entry(name: str, item: Any) -> str:
