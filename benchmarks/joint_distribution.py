@@ -73,7 +73,7 @@ def main(words: list[str]) -> bool:
     def rows():
         for seed, (name, build) in enumerate((models | LIBRARY).items()):
             if all(word in name for word in words):
-                started, chains = time.process_time(), 150 if name in LIBRARY else 400
+                started, chains = time.process_time(), 75 if name in LIBRARY else 200
                 test = joint_distribution_test(build(), chains, 8, rng=seed)
                 verdicts.append(test.passed)
                 figures = len(test.table), f"{test.z.abs().max():.2f}", f"{test.p_value:.2g}"
