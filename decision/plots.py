@@ -112,6 +112,8 @@ def _options(result: Decision) -> Any:
 def _actions(result: Decision) -> Any:
     frame = result.to_frame()
     actions = result.problem.actions
+    if actions.coupled and len(frame) > _MOST_ROWS:  # of many shares, the large ones matter
+        frame = frame.sort_values("action", key=abs, ascending=False).head(_MOST_ROWS)
     if len(frame) > _MOST_ROWS or (isinstance(actions, Choices) and not actions.numeric):
         figure, ax = plt.subplots(figsize=(7, 4.4), layout="constrained")
         sns.histplot(x=frame["action"].to_numpy(), color=_CURVE, ax=ax)

@@ -25,10 +25,14 @@ def regimes_section(setting: Setting) -> Section:
     """The Markov mixture's states, and when each held."""
     fit, days = setting.fits[MARKOV], setting.market.days
     chances = fit.state_probabilities().set_axis(_REGIMES, axis=1)
-    columns = {"mean": ("state_mean", 100), "sd": ("state_sd", 100)}
-    table = pd.DataFrame(index=pd.Index(_REGIMES, name="regime"))
-    for column, (name, factor) in (columns | {"share": ("state_probability", 1)}).items():
-        estimate = fit.draws[name].expectation() * factor
+    draws, table = fit.draws, pd.DataFrame(index=pd.Index(_REGIMES, name="regime"))
+    columns = {
+        "mean": draws.map(lambda p: 100 * (p["coef"] + p["state_mean"])),
+        "sd": 100 * draws["state_sd"],
+        "share": draws["state_probability"],
+    }
+    for column, values in columns.items():
+        estimate = values.expectation()
         table[column], table[f"{column}_nse"] = np.asarray(estimate.value), np.asarray(estimate.nse)
     table["days_it_lasts"] = 1 / (1 - np.median(fit.draws["transition"].values, axis=0).diagonal())
     table["chance_now"] = chances.iloc[-1].round(3)

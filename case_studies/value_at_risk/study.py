@@ -13,6 +13,7 @@ from case_studies.value_at_risk.backtest import (
     scores,
     verdict,
 )
+from case_studies.value_at_risk.checks import checks_section
 from case_studies.value_at_risk.forecasts import (
     plug_in_section,
     regimes_section,
@@ -32,6 +33,7 @@ def value_at_risk_report(setting: Setting) -> Report:
     sections = [
         Section("data", "Data", _described(market)),
         regimes_section(setting),
+        checks_section(setting),
         *risk_sections(setting, risks),
         plug_in_section(setting),
         *backtest_sections(setting, forecasts, tests),

@@ -56,8 +56,8 @@ class Total(Loss):
 
     plain = False
 
-    def __init__(self, loss: Loss) -> None:
-        self.loss = loss
+    def __init__(self, loss: Loss, count: int) -> None:
+        self.loss, self._count = loss, count
         for name in ("convex", "has_gradient", "integrates", "notes"):
             setattr(self, name, getattr(loss, name))
         self.has_expression = isinstance(loss, LinLin)
@@ -86,7 +86,7 @@ class Total(Loss):
         return self.loss.argument(outcome, rows)
 
     def __repr__(self) -> str:
-        return f"the total of {self.loss}"
+        return "the total of " * (self._count > 1) + repr(self.loss)
 
 
 def _row_sums(values: Array) -> Array:

@@ -62,7 +62,7 @@ class CVaR(Loss):
 
     def fitted(self, outcome: Outcome) -> Loss:
         loss = self.loss.fitted(outcome)
-        return CVaR(Total(loss) if loss.elementwise else loss, self.level)
+        return CVaR(Total(loss, outcome.axes.size) if loss.elementwise else loss, self.level)
 
     def argument(self, outcome: Outcome, rows: Rows) -> Any:
         return self.loss.argument(outcome, rows)

@@ -48,7 +48,7 @@ def constrain(problem: Problem, constraints: Any, separate: bool) -> Problem:
     if loss.notes:
         raise InputError(f"{loss} has no gradient to follow under constraints; use another loss")
     if loss.elementwise:
-        problem = replace(problem, loss=Total(loss), separate=False)
+        problem = replace(problem, loss=Total(loss, problem.axes.size), separate=False)
     for term in Term.split(problem):
         utility = term.problem.loss
         assumed = isinstance(utility, PowerUtility) and utility.wealth is None

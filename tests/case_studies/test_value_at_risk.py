@@ -104,7 +104,8 @@ def test_garch_forecasts_are_those_of_arch():
 
 
 def test_the_whole_study(tmp_path):
-    PRICES[::-1].to_csv(path := tmp_path / "prices.csv")
+    prices = PRICES.mul(np.exp(0.005 * np.arange(361)), axis=0)
+    prices[::-1].to_csv(path := tmp_path / "prices.csv")
     words = f"--holding oil=600 --holding gas=400 --draws 400 --refit 200 --json --out {tmp_path}"
     result = CliRunner().invoke(command, ["--data", str(path), *words.split()])
     assert result.exit_code == 0, result.output
@@ -115,9 +116,13 @@ def test_the_whole_study(tmp_path):
         assert tests.loc[name, "exceptions"] == (-daily["log_return"] > daily[name]).sum()
     assert found["winner"] == tests["loss"].idxmin()
     assert found["recommendation"].startswith(f"Hold {found['hold']['var']:.3g} (NSE")
-    logs = np.log1p(PRICES.pct_change()[1:] @ [0.6, 0.4])
+    logs = np.log1p(prices.pct_change()[1:] @ [0.6, 0.4])
     normal = -1000 * np.expm1(stats.norm(logs.mean(), logs.std()).ppf(0.05))
     assert found["risk"][0]["var"] == pytest.approx(normal, rel=0.02)
-    # With independent assets and no drift, the least CVaR is near the least variance.
+    regimes = pd.DataFrame(found["regimes"]).T
+    assert regimes["mean"] @ regimes["share"] == pytest.approx(
+        100 * logs.mean(), abs=200 * logs.sem()
+    )
+    # With independent assets of equal drift, the least CVaR is near the least variance.
     assert found["allocation"]["Oil"]["bayes"] == pytest.approx(0.8, abs=0.08)
     assert (tmp_path / "allocation.png").exists()

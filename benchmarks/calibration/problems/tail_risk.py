@@ -110,11 +110,6 @@ CASES = [
     *_portfolio(
         "Exponential utility, near an upper bound", ExponentialUtility(0.6), _exponential, 0.4
     ),
-    *[
-        case
-        for case in _portfolio(
-            "Mean return under a CVaR limit", Linear(-1), lambda a: -_MEAN @ a, 1, _LIMIT
-        )
-        if case.setting == "independent, 4,000"
-    ],
+    # Each repeat goes through cvxpy, so only the action from independent draws is tried.
+    _portfolio("Mean return under a CVaR limit", Linear(-1), lambda a: -_MEAN @ a, 1, _LIMIT)[0],
 ]

@@ -1,7 +1,7 @@
 """A fitted model of log returns."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -54,8 +54,11 @@ class ReturnsFit(Fit):
         batch = {name: variable.values for name, variable in self.contents.variables.items()}
         logs = self.model.simulate_totals(batch, each, horizon, generator).reshape(-1, len(assets))
         note = _NORMAL if self.model.df == math.inf else _STUDENT
-        sampling = Sampling(old.n_chains, old.n_draws * each, notes=(*old.notes, note))
+        sampling = Sampling(
+            old.n_chains, old.n_draws * each, notes=(*old.notes, note), doubts=old.doubts
+        )
         if old.log_weights is not None:
             sampling = sampling.weighted(log_weights=old.log_weights.repeat(each))
+        sampling = old.passed_to(sampling, np.arange(old.size).repeat(each))
         variable = Variable.of(np.expm1(logs, out=logs), [assets])
-        return Draws(Contents({"return": variable}, replace(sampling, doubts=old.doubts), False))
+        return Draws(Contents({"return": variable}, sampling, named=False))
