@@ -138,9 +138,10 @@ def _clearest(failures: list[tuple[bool, Exception]], stated: Axes | None) -> Ex
     explained = InputError(
         f"the loss failed on {shape} and some rows of the draws ({type(errors[0]).__name__}: "
         f"{errors[0]}). It is called as f(a, w), with many draws at once in a read-only array w, "
-        "or in w['name'] if they are named: use np.where and np.maximum for if and max, and pass "
-        "all that varies by draw through the outcome. A vector action is a plain array, whose "
-        "shape comes from start= or from bounds such as Interval([0, 0], [1, 1])"
+        "or in w['name'] if they are named: use np.where and np.maximum for if and max, "
+        "series.to_numpy() for a pandas Series, and pass all that varies by draw through the "
+        "outcome. A vector action is a plain array, whose shape comes from start= or from bounds "
+        "such as Interval([0, 0], [1, 1])"
     )
     explained.__cause__ = errors[0]
     return explained

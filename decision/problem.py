@@ -254,13 +254,13 @@ class Problem:
         """The simulated risk of a single decision."""
         return float(self.evaluate([x], rough=rough).risks[0, 0])
 
-    def series(self, x: Array) -> tuple[Sampling, Array]:
+    def series(self, x: Array, only: Rows = slice(None)) -> tuple[Sampling, Array]:
         """The losses of an action, of shape (decisions, rows), and the rows' sampling."""
         with np.errstate(all="ignore"):
             losses = self.losses(x)
-            series = np.empty((self.count, losses.sampling.size))
+            series = np.empty((len(np.arange(self.count)[only]), losses.sampling.size))
             for place, values, _ in self._blocks(losses, rough=False):
-                series[:, place] = values.T
+                series[:, place] = values[:, only].T
             if np.isnan(totals := series.sum(axis=1)).any():
                 self._vet(x, totals, rough=False)
         return losses.sampling, series
@@ -270,9 +270,14 @@ class Problem:
         sampling, series = self.series(x)
         return [sampling.estimate(each) for each in series]
 
-    def differences(self, x: Array, base: Array, sign_only: bool = False) -> list[Estimate]:
-        """How much more risk each decision has at `x` than at `base`, paired draw by draw."""
-        (sampling, series), (other, subtracted) = self.series(x), self.series(base)
+    def differences(
+        self, x: Array, base: Array, sign_only: bool = False, only: Rows = slice(None)
+    ) -> list[Estimate]:
+        """How much more risk each decision has at `x` than at `base`, paired draw by draw.
+
+        `only` picks some of the decisions.
+        """
+        (sampling, series), (other, subtracted) = self.series(x, only), self.series(base, only)
         if not _pairs(sampling, other):
             pairs = zip(series, subtracted, strict=True)
             return [sampling.estimate(first) - other.estimate(second) for first, second in pairs]

@@ -79,6 +79,8 @@ def evaluate(tree: Node, action: Any, variables: Mapping[str, Array]) -> Array:
     def value(node: Node) -> Array:
         if node.kind == "number":
             return np.asarray(float(node.text))
+        if node.kind == "column":
+            return np.asarray(node.values)
         if node.kind in ("name", "variable"):
             return np.asarray(action if node == ACTION else variables[node.text], dtype=float)
         function = _OPERATORS[node.text] if node.kind == "operator" else _function(node)[0]

@@ -3,10 +3,13 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from decision.cli.constants import Constants
 from decision.cli.expressions import ACTION, check, evaluate, variables_in
 from decision.cli.syntax import Node, parse
 from decision.constrained import CVaR, ExponentialUtility, Linear, LogUtility, PowerUtility
@@ -37,15 +40,23 @@ class Stated:
     separate: bool
 
 
-def state(text: str, variable: str | None, read: Reader, maximise: bool = False) -> Stated:
+def state(
+    text: str,
+    variable: str | None,
+    read: Reader,
+    maximise: bool = False,
+    constants: Constants | None = None,
+) -> Stated:
     """Interpret a loss, or with `maximise` a utility, and read only the draws that it uses."""
     tree = parse(text)
+    constants = (constants or Constants()).used_in(tree, partial(_is_drawn, read))
     if not _has_built_in(tree):
-        return _state_expression(tree, variable, read, maximise)
-    loss = _combined(tree, variable)
+        return _state_expression(tree, variable, read, maximise, constants)
+    draws = read([variable] if variable else None)
+    axes = draws[draws.names[0]].variable.axes if len(draws.names) == 1 else Axes()
+    loss = _combined(constants.bind(tree, axes), variable)
     if maximise and not loss.maximised:
         raise InputError("a built-in loss is minimised; give it as --loss")
-    draws = read([variable] if variable else None)
     if len(draws.names) > 1 and loss.programmed and not loss.plain:  # each column is an asset
         return Stated(loss, draws, False)
     if len(draws.names) > 1:
@@ -54,10 +65,20 @@ def state(text: str, variable: str | None, read: Reader, maximise: bool = False)
     return Stated(loss, outcome, loss.plain and bool(outcome.variable.axes.indexes))
 
 
-def _state_expression(typed: Node, variable: str | None, read: Reader, maximise: bool) -> Stated:
+def _is_drawn(read: Reader, name: str) -> bool:
+    try:
+        read([name])
+    except UnknownNameError:
+        return False
+    return True
+
+
+def _state_expression(
+    typed: Node, variable: str | None, read: Reader, maximise: bool, constants: Constants
+) -> Stated:
     check(typed)
     tree = _renamed(typed, variable) if variable else typed
-    names = variables_in(tree)
+    names = [name for name in variables_in(tree) if not constants.column(Node("name", name))]
     if ACTION not in tree.walk():
         raise InputError(
             "the expression does not use the action, a; write for example (a - w)^2, or name a "
@@ -71,6 +92,7 @@ def _state_expression(typed: Node, variable: str | None, read: Reader, maximise:
         hint = ". To use w, say with --var which variable it is" * ("w" in names)
         raise InputError(f"{error}{hint}") from None
     columns, axes = _common_layout({name: draws[name] for name in names})
+    tree = constants.bind(tree, axes)
     trial = {name: np.ones((1, len(order))) for name, order in columns.items()}
     shape = axes.shape if evaluate(tree, 1.0, trial).shape[1] == axes.size else ()
 
@@ -136,9 +158,9 @@ def _combined(node: Node, variable: str | None) -> Loss:
             )
         if node.text == "+":
             return _combined(left, variable) + _combined(right, variable)
-        if node.text == "*" and _is_constant(left):
+        if node.text == "*" and _is_constant(left) and not _uses_columns(left):
             return _combined(right, variable) * _number(left)
-        if node.text in "*/" and _is_constant(right):
+        if node.text in "*/" and _is_constant(right) and not _uses_columns(right):
             return _combined(left, variable) * _number(
                 replace(node, parts=(Node("number", "1"), right))
             )
@@ -188,6 +210,8 @@ def _argument(name: str, node: Node, variable: str | None) -> Any:
         return _combined(node, variable)
     if name == "side":
         return node.text
+    if name == "weight" and _uses_columns(node):
+        raise InputError("weight cannot use --constants; write the whole loss as arithmetic")
     if name == "weight" and ACTION not in node.walk():
         term = _term(node, variable)
         return _titled(lambda w: term(0.0, w), node)
@@ -203,6 +227,13 @@ def _is_constant(node: Node) -> bool:
     return not any(each.kind in ("name", "variable") or _built_in(each) for each in node.walk())
 
 
-def _number(node: Node) -> float:
+def _number(node: Node) -> Any:
+    """A number, or one for each decision."""
     check(node)
-    return float(evaluate(node, None, {}))
+    value = evaluate(node, None, {})
+    columns = [each.values for each in node.walk() if each.values is not None]
+    return pd.Series(value, columns[0].index) if columns and value.ndim else value.item()
+
+
+def _uses_columns(node: Node) -> bool:
+    return any(each.kind == "column" for each in node.walk())

@@ -19,6 +19,7 @@ _OPTION_SPELLINGS = (
     (r"\bdayfirst=False", "--month-first"),
     (r"\b(decimal|text|header|sheet|encoding|chain|weight)=(?=')", r"--\1 "),
     (r"\b(header|sheet|encoding|chain|weight)=(?![^ ;,])", r"--\1"),
+    (r"see to_frame\(\)", "--out FILE saves them all"),
     (r"\bvariables=(?![^ ;,])", "--var"),
     (r"\bactions=Interval\(lo, hi\)", "--between LO HI"),
     (r"\bDraws\(\.\.\.,\s+exact=True\)|(?<=with )exact=True", "--exact"),
@@ -52,6 +53,12 @@ plot_option = _output_option(
     "--plot",
     suffixes=(".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps"),
     help="Save a plot as PNG, PDF or SVG.",
+)
+
+table_out_option = _output_option(
+    "--out",
+    suffixes=(".csv", ".tsv", ".xlsx", ".parquet"),
+    help="Save a row for each decision as CSV, TSV, Excel or Parquet.",
 )
 
 report_option = _output_option(

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn
+
+import pandas as pd
 
 from posteriors import InputError
 
@@ -27,12 +29,16 @@ _UNARY = 4
 
 @dataclass(frozen=True)
 class Node:
-    """A number, name, quoted variable or text; or an operator, call or keyword with its parts."""
+    """A number, name, quoted variable or text; or an operator, call or keyword with its parts.
+
+    A name that proves to be a column of known `values` becomes a node of the kind "column".
+    """
 
     kind: str
     text: str
     parts: tuple[Node, ...] = ()
     depth: int = 1
+    values: pd.Series | None = field(default=None, compare=False)
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it."""

@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from copy import copy
+from itertools import compress
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 
 from decision.outcomes import Outcome, take
 from posteriors import InputError
+from posteriors.errors import listing
 
 if TYPE_CHECKING:
     from decision.actions import Actions
@@ -201,6 +204,8 @@ def require(name: str, value: Any, holds: Callable[[Array], Any], wanted: str) -
     bad = ~(np.isfinite(numbers) & holds(numbers))
     if bad.any() or isinstance(value, str):
         shown = f"{numbers[bad][0]:g} among its values" if numbers.ndim else repr(value)
+        if isinstance(value, dict | pd.Series) and numbers.ndim == 1:
+            shown += f"; see {listing(compress(value.keys(), bad))}"
         raise InputError(f"{name} must be {wanted}, got {shown}")
     return numbers[()] if isinstance(value, list | tuple) or not numbers.ndim else value
 

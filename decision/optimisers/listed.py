@@ -115,11 +115,12 @@ def _judged(problem: Problem, ranked: list[Array]) -> list[Solution]:
     gaps: list[dict[int, Estimate]] = [{} for _ in ranked]
     places = [_places(problem, entries) for entries in ranked]
     convex = problem.loss.convex and not isinstance(problem.actions, Choices)
-    while any(ranks := [_next_rival(*each, convex) for each in zip(places, gaps, strict=True)]):
-        found = problem.differences(at(ranks), best, sign_only=True)
-        for own, rank, gap in zip(gaps, ranks, found, strict=True):
-            if rank:
-                own[rank] = gap
+    ranks = [_next_rival(each, {}, convex) for each in places]
+    while len(contested := np.flatnonzero(ranks)):
+        found = problem.differences(at(ranks), best, sign_only=True, only=contested)
+        for position, gap in zip(contested, found, strict=True):
+            gaps[position][ranks[position]] = gap
+            ranks[position] = _next_rival(places[position], gaps[position], convex)
     return [
         Solution(
             _verdict(problem, position, entries, own, risk),

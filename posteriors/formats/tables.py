@@ -121,13 +121,13 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     """Write a table as CSV, TSV, Parquet or Excel, according to the extension.
 
     A failed write leaves any earlier file as it was. The index is written unless it only counts
-    rows. Text such as ``=1+1`` stays text: in CSV and TSV it gets the leading apostrophe that
-    spreadsheets use, which `read_table` removes.
+    rows from 0. Text such as ``=1+1`` stays text: in CSV and TSV it gets the leading apostrophe
+    that spreadsheets use, which `read_table` removes.
     """
     suffix = suffix_of(Path(path))
     if suffix not in (".csv", ".tsv", ".xlsx", *PARQUET):
         raise InputError(f"cannot tell a format from {path}; use .csv, .tsv, .parquet or .xlsx")
-    if frame.index.names != [None] or frame.index.dtype.kind != "i":
+    if frame.index.names != [None] or not frame.index.equals(pd.RangeIndex(len(frame))):
         frame = frame.reset_index(allow_duplicates=True)
     frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
     with replacing(path) as scratch:

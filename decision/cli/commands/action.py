@@ -6,13 +6,23 @@ from pathlib import Path
 from typing import Any
 
 import click
+import pandas as pd
 
-from decision import Choices, Integers, Interval, Simplex, bayes_action
+from decision import Choices, Decision, Integers, Interval, Simplex, bayes_action
 from decision.actions import Actions
+from decision.cli.constants import Constants
 from decision.cli.losses import state
-from decision.cli.options import draws_options, json_option, plot_option, report_option, respelled
+from decision.cli.options import (
+    draws_options,
+    json_option,
+    plot_option,
+    report_option,
+    respelled,
+    table_out_option,
+)
 from decision.cli.output import echo_json, save_plot
-from posteriors import Draws, read_draws
+from decision.display import column_names
+from posteriors import Draws, read_draws, write_table
 from posteriors.errors import listing
 
 _NUMBERS = re.compile(r"[-+.,\s]*[0-9][-+.,\s0-9eE]*")
@@ -45,6 +55,18 @@ def _read_choices(ctx: click.Context, param: click.Parameter, text: str | None) 
     return Choices([int(x) if x.is_integer() and abs(x) < 1e15 else x for x in numbers])
 
 
+def _table(result: Decision, constants: Constants | None) -> pd.DataFrame:
+    """A row for each decision or part of one, beside its row of the constants."""
+    table, axes = result.to_frame().rename(columns=column_names(result)), result.problem.axes
+    if not axes.indexes:
+        return table.reset_index(drop=True)
+    if constants is None:
+        return table.rename_axis("element")
+    known = constants.rows(axes)
+    known = known.rename(columns={name: f"given_{name}" for name in table})
+    return pd.concat([known, table.set_axis(known.index)], axis=1)
+
+
 @click.command("action", cls=_Command)
 @click.option("--var", "variable", metavar="NAME", help="The outcome: a variable or an element.")
 @click.option("--loss", metavar="LOSS", help="A built-in loss, or an expression to minimise.")
@@ -54,6 +76,13 @@ def _read_choices(ctx: click.Context, param: click.Parameter, text: str | None) 
 @click.option("--choices", callback=_read_choices, metavar="A B ...", help="Choose one of these.")
 @click.option("--simplex", is_flag=True, help="Choose shares of the outcomes that add up to 1.")
 @click.option("--exact", is_flag=True, help="The rows are the whole distribution, not a sample.")
+@click.option(
+    "--constants",
+    "constants_path",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A table of costs or prices for the loss, whose first column names the elements.",
+)
+@table_out_option
 @json_option
 @plot_option
 @report_option
@@ -68,6 +97,8 @@ def command(
     choices: Choices | None,
     simplex: bool,
     exact: bool,
+    constants_path: Path | None,
+    out: Path | None,
     as_json: bool,
     plot: Path | None,
     report_path: Path | None,
@@ -111,11 +142,17 @@ def command(
         actions = Interval(*between)
     if integers:
         actions = Integers(*integers)
+    inputs = [*map(Path, files), *filter(None, [constants_path])]
+    if out and any(out.resolve() == each.resolve() for each in inputs):
+        raise click.UsageError(f"--out would overwrite the input {out}; give another name.")
+    table_reading = {key: value for key, value in reading.items() if key not in ("chain", "weight")}
+    constants = Constants.read(constants_path, **table_reading) if constants_path else None
     stated = state(
         loss or utility or "",
         variable,
         lambda names: Draws(read_draws(files, names, **reading), exact=exact),
         maximise=loss is None,
+        constants=constants,
     )
     if simplex:
         if stated.loss.plain:
@@ -128,11 +165,13 @@ def command(
         echo_json(result)
     else:
         click.echo(respelled(repr(result)))
+    if out:
+        write_table(_table(result, constants), out)
     if plot:
         save_plot(result.plot(), plot)
     if report_path:
         record = {
-            "data": listing(Path(each).name for each in files),
+            "data": listing(each.name for each in inputs),
             "outcome": variable,
             **reading,
         }
