@@ -14,7 +14,7 @@ from posteriors import BetaBinomial, OrderedProbit, Regression, StudentT, priors
 
 Row = tuple[str, float, str, float, str]
 TRUTH = {"coef": [1, 0.5, 0, -0.5], "sigma": 1}
-_LONG_WORK = 40  # seconds on one worker
+_LONG_WORK = 50  # seconds on one worker
 FORMULA = "y ~ a + b + c"
 
 

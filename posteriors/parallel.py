@@ -17,7 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CLIENT: ContextVar[Any] = ContextVar("client", default=None)
-_WORTH_PROCESSES = 4.0  # seconds of work left; a new process takes about one to import everything
+_WORTH_PROCESSES = 6.0  # seconds of work left; a new process spends a few on its imports
 
 
 class Progress:
