@@ -58,7 +58,8 @@ def facts(result: Decision) -> dict[str, str]:
         shown[name] = format_with_nse(result.risk, result.risk_nse)
     if result.gap and result.reliable:
         shown["Optimality gap"] = f"under {result.gap:.2g}, with 95% confidence"
-    if not problem.axes.indexes and result.reliable and not isinstance(problem.actions, Choices):
+    ranged = not problem.axes.indexes and not isinstance(problem.actions, Choices)
+    if ranged and result.reliable and not result.is_stale():
         low, high = result.near_best()
         if low < high:
             ends = (format_to_accuracy(end, (high - low) / 5) for end in (low, high))
@@ -78,7 +79,7 @@ def detail(result: Decision) -> pd.DataFrame | None:
     if result.problem.axes.indexes:
         frame = result.to_frame().drop(columns="notes", errors="ignore")
         frame = frame.drop(columns="reliable", errors="ignore") if result.reliable else frame
-    elif result.table is not None:
+    elif not result.is_stale() and result.table is not None:
         frame = result.table
     else:
         return None
@@ -138,7 +139,9 @@ def as_dict(result: Decision) -> dict[str, Any]:
     problem = result.problem
     names = ["action", "nse", "risk", "risk_nse", "rne", "method", "reliable", "notes"]
     if result.settled is not None:
-        names += ["runner_up", "settled"] + ["table"] * (not problem.separate)
+        names += ["runner_up", "settled"] + ["table"] * (
+            not problem.separate and not result.is_stale()
+        )
     elif problem.axes.indexes and not problem.separate:
         names.append("cov")
     if result.gap is not None:

@@ -13,7 +13,7 @@ from decision.actions import Choices
 from decision.optimisers import Solution
 from decision.optimisers.listed import label_of
 from decision.optimisers.near_best import near_best
-from decision.problem import Problem
+from decision.problem import Problem, spread_rows
 from decision.vetting import vetted
 from posteriors import Estimate, InputError
 from posteriors.arrays import Array
@@ -21,6 +21,7 @@ from posteriors.draws.variable import Axes
 from posteriors.formats.files import PathLike
 
 _TABLE_ROWS = 50
+_WITNESS_ROWS = 16
 
 
 class Decision:
@@ -58,6 +59,26 @@ class Decision:
         self.gap = solutions[0].gap if self.reliable or solutions[0].gap is None else math.inf
         methods = " or ".join(dict.fromkeys(solution.method for solution in solutions))
         self.method = methods + ", integrated given each draw" * problem.integrated
+        self._witness = self._some_losses()
+
+    def _some_losses(self) -> Array:
+        with np.errstate(all="ignore"):
+            losses = self.problem.losses(self.x)
+            return losses.of(spread_rows(losses.sampling, _WITNESS_ROWS))
+
+    def is_stale(self) -> bool:
+        """Whether the loss or the outcome has changed since, as a lambda made in a loop does."""
+        now, then = self._some_losses(), self._witness
+        return now.shape != then.shape or not np.allclose(now, then, 1e-9, 0, equal_nan=True)
+
+    def require_current(self) -> None:
+        """Refuse to work out anything more from a loss or an outcome that has changed."""
+        if self.is_stale():
+            raise InputError(
+                "the loss or the outcome has changed since this decision was made, so nothing more "
+                "can be worked out from it. If a function uses a variable that a loop changes, "
+                "bind its value, as in lambda a, w, cost=cost: ...; or ask inside the loop"
+            )
 
     @property
     def sign(self) -> int:
@@ -100,6 +121,7 @@ class Decision:
 
     def regret(self, action: Any) -> Estimate:
         """What taking `action` instead would cost, with an NSE from paired draws."""
+        self.require_current()
         x = self.problem.actions.coordinates(action, self.problem.axes)
         self.problem.vet(x)
         return Estimate.stack(self.problem.differences(x, self.x), self._each)
@@ -124,6 +146,7 @@ class Decision:
         """
         if regret is not None and not regret >= 0:
             raise InputError(f"regret must be zero or more, got {regret}")
+        self.require_current()
         problem = self.problem
         risks = np.array([solution.risk.value for solution in self.solutions])
         limits = risks + (0.01 * np.abs(risks) if regret is None else regret)
@@ -166,6 +189,7 @@ class Decision:
         contest = self.solutions[0].contest
         if contest is None or self.problem.separate:
             return contest and self.to_frame()
+        self.require_current()
         entries = contest.entries
         if not isinstance(self.problem.actions, Choices):
             entries = entries[:_TABLE_ROWS]
@@ -201,6 +225,7 @@ class Decision:
         """Draw the risk near the action, with the action's error; gives the Figure."""
         from decision.plots import plot_decision
 
+        self.require_current()
         return plot_decision(self)
 
     def report(
@@ -213,6 +238,7 @@ class Decision:
         """
         from decision.report.decisions import decision_report
 
+        self.require_current()
         decision_report(self, title, classical, record).save(path)
 
     def __getstate__(self) -> dict[str, Any]:

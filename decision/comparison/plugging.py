@@ -131,6 +131,7 @@ def plug_in(decision: Decision, estimate: Any = None, *, rng: Seed = None) -> Pl
     """
     if not isinstance(decision, Decision):
         raise InputError(f"plug_in takes the result of bayes_action, got {type(decision).__name__}")
+    decision.require_current()
     problem = decision.problem
     if estimate is not None:
         naive = _decide(decision, _as_outcome(estimate, problem.outcome), rng)

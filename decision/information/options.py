@@ -89,6 +89,7 @@ def require_decision(given: Any) -> None:
             f"expected the result of bayes_action or choose, got a {type(given).__name__}; pass a "
             "table as losses= or utilities=, which says whether more is better"
         )
+    given.require_current()
 
 
 def options_of(decision: Decision) -> Options:

@@ -126,13 +126,20 @@ class Sampled(Marginal):
             return share
         low, high = max(q - 2 * share.nse, 0), min(q + 2 * share.nse, 1)
         # The spacing is a sum of this many gaps, and is as uncertain as that makes it.
-        gaps = max((high - low) * self.sampling.weighted_size, 2)
+        gaps = max(self._count_between(at(low), at(high), high - low), 2)
         sides = value - at(low), at(high) - value
         # Beside a step or a gap one side is far longer than chance allows, and sets the error.
         lopsided = abs(sides[0] - sides[1]) > max(0.2, 2.5 / math.sqrt(gaps)) * sum(sides)
         spacing = 2 * max(sides) if lopsided else sum(sides)
         sparsity = spacing / (high - low) if high > low else 0.0
         return replace(share, nse=share.nse * sparsity, dof=combined_dof(share.dof, gaps / 2))
+
+    def _count_between(self, low: float, high: float, probability: float) -> float:
+        """How many equal draws those in a stretch are worth; a source may favour that stretch."""
+        if self.sampling.weights is None:
+            return probability * self.sampling.size
+        weights = self.sampling.weights[(low <= self.values) & (self.values <= high)]
+        return float(weights.sum() ** 2 / (weights @ weights))
 
     def _quantile_at_atom(
         self, q: float, value: float, below: Array, at: Callable[[float], float]

@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from decision import Absolute, Choices, Integers, Interval, Quadratic, Utility, bayes_action
+from decision import (
+    Absolute,
+    Choices,
+    Integers,
+    Interval,
+    Quadratic,
+    Utility,
+    bayes_action,
+    plug_in,
+)
 from posteriors import InputError
 
 RNG = np.random.default_rng(0)
@@ -62,3 +71,17 @@ def test_questions_that_have_no_answer():
 def test_notes_on_many_decisions_are_merged():
     (note,) = RESULTS["many"]().notes
     assert note.startswith("For <b>$") and "upper bound" in note
+
+
+@pytest.mark.parametrize("actions", [None, Integers(0, 20)])
+def test_a_loss_that_a_loop_changed_is_never_used_again(actions):
+    results = []
+    for cost in (1, 9):
+        results.append(bayes_action(lambda a, w: (a - w) ** 2 + cost * a, X, actions))  # noqa: B023
+    stale, current = results
+    assert current.regret(10).value > 0
+    assert stale.to_dict()["action"] == pytest.approx(X.mean() - 0.5, abs=0.5)
+    assert "Within 1%" not in repr(stale)
+    for ask in (lambda: stale.regret(10), stale.near_best, stale.plot, lambda: plug_in(stale)):
+        with pytest.raises(InputError, match="has changed since"):
+            ask()
