@@ -78,6 +78,10 @@ class CompleteModel(ABC):
         """The observed response, in the form that `simulate_data` gives."""
         raise self._lacks("give its observed data")
 
+    def discrete_rows(self) -> Array | bool | None:
+        """Which observations the likelihood gives a probability, not a density; None if unknown."""
+        return None
+
     def prior_kind(self) -> PriorKind:
         """Whether any part of the prior is "improper", or else any is a "default", or "chosen"."""
         return "chosen"

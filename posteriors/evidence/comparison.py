@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,7 @@ def model_probabilities(
         raise InputError(f"prior must be probabilities or odds, none negative; got {prior}")
     models = {name: _model_of(name, each) for name, each in fits.items()}
     _require_same_data(models)
+    _require_same_measure(models)
     if training is None:
         _require_chosen_priors(models)
     streams = [None] * len(fits) if rng is None else np.random.default_rng(rng).spawn(len(fits))
@@ -171,6 +173,18 @@ def _require_same_data(models: Mapping[str, CompleteModel]) -> None:
             f"{first} and {name} are models of different data ({difference}), so their evidence "
             "cannot be compared. Give them the same response, on the same scale and the same rows"
         )
+
+
+def _require_same_measure(models: Mapping[str, CompleteModel]) -> None:
+    known = [(name, x) for name, each in models.items() if (x := each.discrete_rows()) is not None]
+    for (first, one), (name, other) in pairwise(known):
+        if np.any(np.not_equal(one, other)):
+            raise InputError(
+                f"of {first} and {name}, one gives some observations a probability, as censored "
+                "values, counts or categories, where the other gives them a density. Their Bayes "
+                "factor would depend on the units. Treat the response alike in both, or compare "
+                "them by posterior_check"
+            )
 
 
 def _flat(data: Any) -> Array:

@@ -90,6 +90,9 @@ class Conjugate(CompleteModel):
     def subset(self, rows: Array) -> Self:
         return self._changed(self.data[rows], self.sizes[rows])
 
+    def discrete_rows(self) -> bool:
+        return False
+
     def observed_data(self) -> Array:
         return self.data
 

@@ -83,6 +83,9 @@ class BetaBinomial(OneParameter):
         below = bdtr(np.arange(trials[0]), trials[0], chances[0])
         return below.searchsorted(rng.random((len(chances), len(trials))), "right")
 
+    def discrete_rows(self) -> bool:
+        return True
+
     def outcome(self, batch: Parameters, trials: Any = 1) -> Any:
         from scipy import stats
 
@@ -124,6 +127,9 @@ class GammaPoisson(OneParameter):
 
     def simulate_many(self, batch: Parameters, rng: np.random.Generator) -> Array:
         return rng.poisson(batch["rate"][:, None] * self.sizes)
+
+    def discrete_rows(self) -> bool:
+        return True
 
     def outcome(self, batch: Parameters, exposure: Any = 1) -> Any:
         from scipy import stats

@@ -187,6 +187,9 @@ class Hierarchical(CompleteModel):
         names = "x", "z", "data", "se", "group"
         return self._changed(**{name: getattr(self, name)[rows] for name in names})
 
+    def discrete_rows(self) -> bool:
+        return False
+
     def observed_data(self) -> Array:
         return self.data
 

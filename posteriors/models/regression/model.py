@@ -230,6 +230,10 @@ class Regression(CompleteModel):
     def observed_data(self) -> Array:
         return self.data
 
+    def discrete_rows(self) -> Array:
+        low, high = self.observed.bounds(self.data)
+        return (low != high).any(axis=1)
+
     def prior_kind(self) -> PriorKind:
         return (
             "improper" if not self.prior.proper else "default" if self.prior.default else "chosen"

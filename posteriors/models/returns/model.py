@@ -81,6 +81,9 @@ class MultivariateReturns(CompleteModel):
     def subset(self, rows: Array) -> Self:
         return self.with_data(self.data[rows])
 
+    def discrete_rows(self) -> bool:
+        return False
+
     def observed_data(self) -> Array:
         return self.data
 

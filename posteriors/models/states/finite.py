@@ -87,6 +87,9 @@ class FiniteStates(CompleteModel):
         """The parameters of the Dirichlet posterior."""
         return self.prior + self.counts
 
+    def discrete_rows(self) -> bool:
+        return True
+
     def observed_data(self) -> Array:
         """Each observation's position among the states."""
         return self.data.repeat(self.copies)

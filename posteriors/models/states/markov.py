@@ -147,6 +147,9 @@ class MarkovChain(CompleteModel):
             raise InputError("a unit's history can be cut short, but not begun late or broken")
         return self._changed(self.data[rows], self.lags[rows])
 
+    def discrete_rows(self) -> bool:
+        return True
+
     def observed_data(self) -> Array:
         """Each observation's position among the states, in order of unit and then of period."""
         return self.data

@@ -81,6 +81,9 @@ class SUR(CompleteModel):
     def subset(self, rows: Array) -> Self:
         return self._changed(self.x[rows], self.data[rows])
 
+    def discrete_rows(self) -> bool:
+        return False
+
     def observed_data(self) -> Array:
         return self.data
 

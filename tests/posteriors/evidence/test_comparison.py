@@ -6,10 +6,14 @@ from scipy import stats
 from decision import choose_model
 from posteriors import (
     Estimate,
+    GammaPoisson,
     InputError,
     Model,
     ModelProbabilities,
+    NormalGamma,
+    Probit,
     Regression,
+    Tobit,
     log_bayes_factor,
     model_probabilities,
     priors,
@@ -85,3 +89,19 @@ def test_losses_can_make_the_less_probable_model_the_choice():
     assert (unsure.action, unsure.settled) == ("hedge", False)
     with pytest.raises(InputError, match="a row for each of calm, wild"):
         choose_model(probabilities(1), {"hedge": {"calm": 1}})
+
+
+def test_a_probability_is_never_set_against_a_density():
+    counts = pd.DataFrame({"y": [0, 1, 0, 1, 1, 0]})
+    linear, tobit = Regression("y ~ 1", counts), Tobit("y ~ 1", counts, lower=0)
+    pairs = [(linear, tobit), (tobit, Probit("y ~ 1", counts))]
+    for pair in [*pairs, (GammaPoisson(counts.y), NormalGamma(counts.y))]:
+        with pytest.raises(InputError, match="depend on the units"):
+            model_probabilities(pair, training=3)
+
+
+def test_a_limit_that_no_row_reaches_changes_nothing():
+    prior = priors.Normal(0, sd=5), priors.ScaledChiSquare(s2=3, nu=3)
+    pair = Tobit("y ~ 1", DATA, *prior, lower=-99), Regression("y ~ 1", DATA, *prior)
+    factor = log_bayes_factor(*pair, rng=1)
+    assert factor.value == pytest.approx(0, abs=4 * factor.nse + 1e-9)
