@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import pandas as pd
@@ -20,6 +21,10 @@ def readable(
     >>> readable(pd.DataFrame({"action": [17.10034], "nse": [0.016], "cost": [12345.6]}))
        action    nse    cost
     0  17.100  0.016  12,346
+    >>> readable(pd.DataFrame({"var": [42945.2, 138192.0], "nse": [59, math.inf]}))
+           var      nse
+    0   42,945       59
+    1  138,192  unknown
     """
     names, shown = list(table.columns), {}
     for position, name in enumerate(names):
@@ -38,12 +43,15 @@ def readable(
 def _error(nse: Any) -> str:
     if not isinstance(nse, float) or math.isnan(nse):
         return _cell(nse, 2)
-    return "unknown" if nse == math.inf else f"{float(f'{nse:.2g}'):g}"
+    return "unknown" if nse == math.inf else f"{float(f'{nse:.2g}'):,g}"
 
 
 def _measured(cell: Any, nse: Any, digits: int) -> str:
     known = isinstance(cell, float) and isinstance(nse, float) and math.isfinite(cell + nse)
-    return format_to_accuracy(cell, nse) if known else _cell(cell, digits)
+    if not known:
+        return _cell(cell, digits)
+    text = format_to_accuracy(cell, nse)
+    return text if abs(cell) < 1000 or "e" in text else f"{Decimal(text):,}"
 
 
 def _cell(cell: Any, digits: int, form: str | None = None) -> str:

@@ -136,6 +136,13 @@ def plug_in(decision: Decision, estimate: Any = None, *, rng: Seed = None) -> Pl
     if estimate is not None:
         naive = _decide(decision, _as_outcome(estimate, problem.outcome), rng)
         return PlugIn(decision, naive, _with_error_of_action(decision, naive))
+    naive = _decide(decision, mean_outcome(decision), rng)
+    return PlugIn(decision, naive, _with_error_of_mean(decision, naive))
+
+
+def mean_outcome(decision: Decision) -> Draws:
+    """The posterior mean of a decision's outcome, as if it were certain."""
+    problem = decision.problem
     if problem.source.fixed is None:
         raise InputError(
             "this outcome depends on the action, so say what takes its place, as in "
@@ -144,8 +151,7 @@ def plug_in(decision: Decision, estimate: Any = None, *, rng: Seed = None) -> Pl
         )
     values = _values(problem.outcome)
     means = {name: _average(problem.sampling, each.values) for name, each in values.items()}
-    naive = _decide(decision, _certain(means, values, problem.outcome.named), rng)
-    return PlugIn(decision, naive, _with_error_of_mean(decision, naive, values, means))
+    return _certain(means, values, problem.outcome.named)
 
 
 def _decide(decision: Decision, outcome: Any, rng: Seed = None) -> Decision:
@@ -272,9 +278,7 @@ def _with_error_of_action(decision: Decision, naive: Decision) -> Estimate:
     return _cost(decision, [replace(gap, nse=math.sqrt(gap.nse**2 + more)) for gap, more in pairs])
 
 
-def _with_error_of_mean(
-    decision: Decision, naive: Decision, values: Mapping[str, Variable], means: Mapping[str, Array]
-) -> Estimate:
+def _with_error_of_mean(decision: Decision, naive: Decision) -> Estimate:
     """The paired regret, allowing for the error of the mean, which the same draws made.
 
     Each batch of draws pulls the mean its own way. Solving again after that pull, scaled to the
@@ -284,6 +288,8 @@ def _with_error_of_mean(
     gaps = problem.differences(naive.x, decision.x)
     if sampling.exact or sampling.size < 2 * _BATCHES or not any(gap.nse > 0 for gap in gaps):
         return _cost(decision, gaps)
+    values = _values(problem.outcome)
+    means = {name: _average(sampling, each.values) for name, each in values.items()}
     pulls = {name: _batch_pulls(sampling, each.values) for name, each in values.items()}
     moved = []
     for batch in range(_BATCHES):

@@ -17,6 +17,8 @@ from posteriors.arrays import Array
 
 T = TypeVar("T")
 
+_FEW_POINTS = 16
+
 
 class Ask(NamedTuple):
     """A request for the risk at `points` and, with `mix`, for that sum of their losses by row."""
@@ -106,7 +108,8 @@ def _drive(
     for position in range(len(searches)):
         advance(position, None)
     while waiting:
-        # Serving the cheapest kind of request first brings the searches back into step.
+        # Serving the cheapest kind of request first brings the searches back into step. A long
+        # scan costs as much for one search as for all, so it waits for the others to need one.
         kind = min(map(_kind, waiting.values()))
         asks = {key: waiting.pop(key) for key in list(waiting) if _kind(waiting[key]) == kind}
         points = np.tile(resting, (max(len(ask.points) for ask in asks.values()), 1))
@@ -124,10 +127,11 @@ def _drive(
 
 
 class _Kind(NamedTuple):
+    long: bool
     full: bool
     gradient: bool
     mixed: bool
 
 
 def _kind(ask: Ask) -> _Kind:
-    return _Kind(not ask.rough, ask.gradient, ask.mix is not None)
+    return _Kind(len(ask.points) > _FEW_POINTS, not ask.rough, ask.gradient, ask.mix is not None)

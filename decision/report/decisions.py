@@ -8,6 +8,7 @@ import numpy as np
 
 from decision.actions import Choices
 from decision.comparison import plug_in
+from decision.comparison.plugging import mean_outcome
 from decision.report.page import Report, Section
 from decision.result import Decision
 from decision.sensitivity import overturning_ratio, robustness
@@ -17,6 +18,9 @@ from posteriors.errors import listing
 
 _PRIOR_RATIO = 2
 _MOST_ROWS = 500
+# The error of the mean takes two dozen more solves. Past this many decisions, price the plug-in
+# actions as they stand.
+_MOST_SOLVED_AGAIN = 50
 
 
 def decision_report(
@@ -115,8 +119,10 @@ def _if_possible(name: str, heading: str, write: Callable[[], tuple[str, Any]]) 
 
 
 def _classical(decision: Decision, estimate: Any) -> tuple[str, Any]:
-    naive = plug_in(decision, estimate)
     used = "the average outcome" if estimate is None else "the classical estimate"
+    if estimate is None and decision.problem.count > _MOST_SOLVED_AGAIN:
+        estimate = mean_outcome(decision)
+    naive = plug_in(decision, estimate)
     text = f"The usual short cut takes {used} for the truth, and ignores the uncertainty."
     if decision.problem.separate:
         return f"{text} The table gives its actions, and their cost.", naive.table.head(_MOST_ROWS)

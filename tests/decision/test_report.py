@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from decision import Absolute, Choices, Integers, Interval, LinLin, Quadratic, bayes_action
 from decision.cli import main
+from decision.report.decisions import decision_report
 from posteriors import Draws
 
 RNG = np.random.default_rng(0)
@@ -61,3 +62,13 @@ def test_command_records_its_file(tmp_path):
     words = ["action", tmp_path / "x.csv", "--loss", "absolute", "--report", tmp_path / "r.html"]
     assert CliRunner().invoke(main, list(map(str, words))).exit_code == 0
     assert "<dd>x.csv</dd>" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_report_on_many_decisions_prices_each_plug_in_action():
+    demand = np.random.default_rng(1).gamma(9, 10, (100, 60))
+    loss = LinLin(under=3, over=1)
+    orders = bayes_action(loss, demand)
+    sections = decision_report(orders, None, None, {}).sections
+    table = next(each.table for each in sections if each.name == "classical")
+    regrets = loss(demand.mean(axis=0), demand) - loss(orders.action, demand)
+    np.testing.assert_allclose(table["cost"], regrets.mean(axis=0), atol=1e-9)

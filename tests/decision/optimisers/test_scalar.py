@@ -131,3 +131,17 @@ def test_memory_stays_within_three_times_the_draws(loss):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3 * draws.values.nbytes
+
+
+def test_many_searches_share_their_long_scans():
+    rng = np.random.default_rng(1)
+    demand, calls = rng.poisson(np.geomspace(1, 300, 40), (300, 40)), []
+
+    def loss(a, w):
+        calls.append(None)
+        return 2 * a - 7 * np.minimum(a, w)
+
+    found = bayes_action(loss, demand, Interval(0, 1000), separate=True)
+    best = np.quantile(demand, 5 / 7, axis=0, method="inverted_cdf")
+    assert found.action == pytest.approx(best, abs=1e-3)
+    assert len(calls) < 1500
