@@ -100,16 +100,16 @@ def descend(problem: Problem, start: Array, widths: Array) -> Valley:
     scales, height = _natural_units(problem, start, widths)
 
     def place(u: Array) -> Array:
-        if np.abs(u).max() > _RUNAWAY:
+        return np.clip(start + scales * u, low, high)
+
+    def objective(u: Array) -> float:
+        rise = (problem.risk(place(u)) - base) / height
+        if rise < 0 and np.abs(u).max() > _RUNAWAY:  # a line search may try such a step in vain
             raise InputError(
                 "the risk has no minimum: it keeps falling as the action grows; check the sign of "
                 "the loss, or bound the action with actions=Interval(lo, hi)"
             )
-        return np.clip(start + scales * u, low, high)
-
-    def objective(u: Array) -> float:
-        # A wall of finite height lets the line search back away from an infinite loss.
-        return min((problem.risk(place(u)) - base) / height, 1e3)
+        return min(rise, 1e3)  # a wall of finite height lets the search back away from infinity
 
     def gradient(u: Array) -> Array:
         slopes = problem.evaluate([place(u)], gradient=True).risks[0]
