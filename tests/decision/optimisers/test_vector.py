@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import linprog
+from scipy import optimize
 from statsmodels.regression.linear_model import OLS
 
 from decision import Interval, Loss, Quadratic, ZeroOne, bayes_action
@@ -34,7 +34,7 @@ def test_least_squares_and_its_sandwich(gradient):
 
 def test_median_regression_in_a_slanting_valley():
     found = bayes_action(lambda a, w: abs(residual(a, w)), ROWS)
-    dual = linprog(-Y, A_eq=X.T, b_eq=np.zeros(3), bounds=(-1, 1), method="highs-ipm")
+    dual = optimize.linprog(-Y, A_eq=X.T, b_eq=np.zeros(3), bounds=(-1, 1), method="highs-ipm")
     theory = np.sqrt(np.pi / 2 * np.diag(np.linalg.inv(X.T @ X)))
     assert found.reliable
     assert np.all(abs(found.action + dual.eqlin.marginals) < 0.1 * theory)
@@ -80,3 +80,16 @@ def test_no_small_nse_where_the_answer_is_not_pinned_down(loss):
 def test_no_minimum(loss):
     with pytest.raises(InputError, match="no minimum"):
         bayes_action(loss, W)
+
+
+def test_wild_trial_step_is_not_a_missing_minimum(monkeypatch):
+    """Between two kinks the risk is a plane, from which L-BFGS-B now and then leaps very far."""
+    minimize = optimize.minimize
+
+    def leaping(objective, start, **options):
+        objective(start + 1e12)
+        return minimize(objective, start, **options)
+
+    monkeypatch.setattr(optimize, "minimize", leaping)
+    found = bayes_action(lambda a, w: abs(a - w).sum(axis=1), W)
+    assert np.all(abs(found.action - np.median(W, axis=0)) < 0.1 * found.nse)
