@@ -358,7 +358,8 @@ def _people(rows: int) -> pd.DataFrame:
 
 _WIDE, _DATA = partial(_saved, "in.csv"), partial(_written, table)
 
-# The size, its unit, what writes in.csv, and the arguments, in which {size} is filled in.
+# The size, its unit, what writes in.csv, and the arguments, in which {size} is filled in. The
+# studies take fewer draws than by default, to keep the whole run short.
 COMMANDS: dict[str, tuple[int, str, Callable[[int], Any], str]] = {
     "summary-command": (50, "variables", _WIDE, "summary in.csv"),
     "action-command": (50, "products", _WIDE, "action in.csv --var demand --loss linlin(q=0.7)"),
@@ -374,17 +375,22 @@ COMMANDS: dict[str, tuple[int, str, Callable[[int], Any], str]] = {
         200,
         "rows",
         partial(_written, _districts),
-        "study class-size --data in.csv",
+        "study class-size --data in.csv --draws 4000",
     ),
-    "earnings-study": (500, "rows", partial(_written, _people), "study earnings --data in.csv"),
+    "earnings-study": (
+        500,
+        "rows",
+        partial(_written, _people),
+        "study earnings --data in.csv --draws 800 --people 200",
+    ),
     "value-at-risk-study": (
         400,
         "days",
         partial(_written, _prices),
-        "study value-at-risk --data in.csv --refit 250 --draws 1000",
+        "study value-at-risk --data in.csv --refit 375 --draws 400",
     ),
     "classical-vs-bayes-study": (
-        400,
+        100,
         "samples",
         int,
         "study classical-vs-bayes --replications {size}",

@@ -116,7 +116,11 @@ def _actions(result: Decision) -> Any:
         frame = frame.sort_values("action", key=abs, ascending=False).head(_MOST_ROWS)
     if len(frame) > _MOST_ROWS or (isinstance(actions, Choices) and not actions.numeric):
         figure, ax = plt.subplots(figsize=(7, 4.4), layout="constrained")
-        sns.histplot(x=frame["action"].to_numpy(), color=_CURVE, ax=ax)
+        values = frame["action"].to_numpy()
+        if not isinstance(actions, Choices) and values.max() > 50 * np.median(values) > 0:
+            ax.set_xscale("symlog", linthresh=np.abs(values[values != 0]).min())
+            ax.xaxis.set_major_formatter("{x:,g}")
+        sns.histplot(x=values, color=_CURVE, ax=ax)
         ax.set(xlabel="Action", ylabel="Number")
         return figure
     figure, ax = _rows([*map(str, frame.index)], frame["action"], 1.96 * frame["nse"])

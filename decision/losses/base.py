@@ -106,8 +106,8 @@ class Loss:
         """The same loss with whatever depends on the outcome's labels or kind worked out."""
         return self
 
-    def element(self, position: int) -> Loss:
-        """A fitted elementwise loss for one of its decisions."""
+    def element(self, position: int | slice) -> Loss:
+        """A fitted elementwise loss for one of its decisions, or for a run of them."""
         return self
 
     def argument(self, outcome: Outcome, rows: Rows) -> Any:
@@ -169,7 +169,7 @@ class BuiltIn(Loss):
     def fitted(self, outcome: Outcome) -> Loss:
         return self._changing(lambda name, value: outcome.axes.spread(value, name))
 
-    def element(self, position: int) -> Loss:
+    def element(self, position: int | slice) -> Loss:
         return self._changing(lambda _, value: value.flat[position])
 
     def _changing(self, change: Callable[[str, Any], Any]) -> Self:
@@ -271,7 +271,7 @@ class Sum(Loss):
         for _, loss in self.terms:
             loss.vet(a, outcome)
 
-    def element(self, position: int) -> Loss:
+    def element(self, position: int | slice) -> Loss:
         return Sum([(weight, loss.element(position)) for weight, loss in self.terms], self.constant)
 
     def argument(self, outcome: Outcome, rows: Rows) -> Any:

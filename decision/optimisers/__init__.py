@@ -2,6 +2,7 @@
 
 from decision.constrained.region import Region
 from decision.optimisers.exact import solve_exactly
+from decision.optimisers.groups import in_groups
 from decision.optimisers.listed import solve_listed
 from decision.optimisers.scalar import solve_scalars
 from decision.optimisers.solution import Solution
@@ -18,7 +19,7 @@ def solve(problem: Problem) -> list[Solution]:
     if isinstance(problem.actions, Region):
         return [solve_constrained(problem)]
     if not problem.actions.continuous:
-        return solve_listed(problem)
+        return [each for group in in_groups(problem) for each in solve_listed(group)]
     if solutions := solve_exactly(problem):
         return solutions
     if problem.separate or problem.axes.size == 1:

@@ -63,7 +63,9 @@ def _answer(decision: Decision) -> str:
         choice = _shown(decision, decision.action, decision.nse)
     else:
         rows = decision.to_frame()[["action", "nse"]].itertuples()
-        choice = listing((f"{_shown(decision, a, nse)} for {name}" for name, a, nse in rows), 4)
+        numbered = "number " * (decision.problem.axes.indexes[0].dtype.kind == "i")
+        parts = (f"{_shown(decision, a, nse)} for {numbered}{name}" for name, a, nse in rows)
+        choice = listing(parts, 4)
     if decision.problem.separate:
         reason = f"Each has the {best} {_measure(decision)} for its own decision."
     else:

@@ -141,7 +141,7 @@ def command(
     if between:
         actions = Interval(*between)
     if integers:
-        actions = Integers(*integers)
+        actions = Integers(*(int(x) if x.is_integer() and abs(x) < 1e15 else x for x in integers))
     inputs = [*map(Path, files), *filter(None, [constants_path])]
     if out and any(out.resolve() == each.resolve() for each in inputs):
         raise click.UsageError(f"--out would overwrite the input {out}; give another name.")
@@ -173,6 +173,7 @@ def command(
         record = {
             "data": listing(each.name for each in inputs),
             "outcome": variable,
+            "loss": constants and (loss or utility),  # the result does not know the columns' names
             **reading,
         }
         stated_record = {name: value for name, value in record.items() if value}

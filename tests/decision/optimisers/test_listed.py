@@ -67,3 +67,15 @@ def test_one_order_for_each_product():
     assert found.settled["jam"]
     sizes = bayes_action(Absolute(), demand, Choices([1, 10, 250]))
     assert sizes.action.to_dict() == {"tea": 250, "jam": 1}
+
+
+def test_many_whole_numbers_keep_their_own_costs_and_bounds():
+    rng = np.random.default_rng(1)
+    demand, q = rng.poisson(rng.uniform(2, 90, 130), (201, 130)), rng.uniform(0.2, 0.8, 130)
+    most = rng.integers(20, 99, 130)
+    found = bayes_action(LinLin(q=q), demand, Integers(0, most))
+    free = [np.quantile(w, own, method="inverted_cdf") for w, own in zip(demand.T, q, strict=True)]
+    np.testing.assert_array_equal(found.action, np.minimum(free, most))
+    for i in (0, 64, 129):
+        alone = bayes_action(LinLin(q=q[i]), demand[:, i], Integers(0, most[i]))
+        assert (found.nse[i], found.risk[i]) == pytest.approx((alone.nse, alone.risk))
