@@ -100,7 +100,10 @@ def _own_model(rows: int) -> p.Model:
 
     supports = {"m": p.Real(lower=-9, upper=9), "s": p.Real(lower=0.1, upper=9)}
     return p.Model(
-        supports, log_likelihood=log_likelihood, data=table(rows)["y"].to_numpy(), vectorized=True
+        parameters=supports,
+        log_likelihood=log_likelihood,
+        data=table(rows)["y"].to_numpy(),
+        vectorized=True,
     )
 
 
@@ -243,7 +246,7 @@ LIBRARY = {
     "sweeps": _on_draws(
         lambda w: (
             d.sweep(partial(_stock, w), range(1, 9)),
-            d.break_even(partial(_stock, w), 1, 9, action=140),
+            d.break_even(partial(_stock, w), 1, 9, action=w.expectation().value),
         )
     ),
     "prior-bounds": _on_draws(lambda best: repr(d.robustness(best, 3)), _order),
