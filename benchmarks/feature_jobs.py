@@ -344,7 +344,9 @@ def _written(make: Callable[[int], pd.DataFrame], size: int) -> None:
 
 def _prices(days: int) -> pd.DataFrame:
     dates = pd.bdate_range("1990-01-01", periods=days)
-    return pd.DataFrame({"date": dates, "close": 100 * np.exp(table(days).r.cumsum())})
+    spreads = np.array([0.004, 0.011, 0.03])[np.arange(days) // 25 % 3]  # the study's three regimes
+    logs = np.random.default_rng(_SEED).normal(0, spreads).cumsum()
+    return pd.DataFrame({"date": dates, "close": 100 * np.exp(logs)})
 
 
 def _districts(rows: int) -> pd.DataFrame:
@@ -390,7 +392,7 @@ COMMANDS: dict[str, tuple[int, str, Callable[[int], Any], str]] = {
         400,
         "days",
         partial(_written, _prices),
-        "study value-at-risk --data in.csv --refit 375 --draws 400",
+        "study value-at-risk --data in.csv --refit 750 --draws 400",
     ),
     "classical-vs-bayes-study": (
         100,
