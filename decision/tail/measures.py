@@ -172,6 +172,11 @@ def _shortfall(marginal: Marginal, convention: Convention, level: float) -> Esti
             f"Fewer than {FEWEST_BEYOND} draws lie in the tail. Take many more or, if these rows "
             "are the whole distribution, say so with Draws(..., exact=True)."
         )
+    if estimate.reliable and estimate.nse > 0:
+        # The NSE rests on the few effective draws in the tail, however long the chains are.
+        pulls = excess if sampling.weights is None else excess * sampling.weights
+        in_tail = pulls.sum() ** 2 / (pulls @ pulls) * min(estimate.rne, 1)
+        return replace(estimate, dof=min(estimate.dof, max(in_tail, 2)))
     return estimate
 
 
