@@ -39,8 +39,13 @@ def split(chains: Array) -> Array:
 
 def block_means(chains: Array, width: int) -> Array:
     """Average each chain over consecutive blocks of `width` draws."""
+    if width == 1:
+        return chains
     count = chains.shape[1] // width
-    return chains[:, : count * width].reshape(len(chains), count, width) @ np.full(width, 1 / width)
+    blocks = chains[:, : count * width].reshape(len(chains), count, width)
+    if chains.dtype == bool:  # single precision counts exactly, and is quicker to convert to
+        return np.divide(blocks @ np.ones(width, np.float32), width, dtype=float)
+    return blocks @ np.full(width, 1 / width)
 
 
 def split_r_hat(means: Array, sum_of_squares: float, size: int) -> float:

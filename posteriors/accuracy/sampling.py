@@ -248,6 +248,8 @@ class Sampling:
     def measure(self, series: Array) -> Measure:
         """The mean, variance and mixing of a series, in pieces that stay in the cache."""
         width = block_width(self.n_chains, self.n_draws)
+        if series.dtype == bool and self.weights is None:
+            return self._measure_event(series, width)
         blocks = np.empty((self.n_chains, self.n_draws // width))
         squares = variance = extreme = 0.0
         with np.errstate(over="ignore", invalid="ignore"):
@@ -271,6 +273,15 @@ class Sampling:
         if math.sqrt(variance) < _ROUNDING * abs(mean):  # a constant, whose mean was rounded
             mean, variance, squares = float(series[self._heaviest]), 0.0, 0.0
         return Measure(mean, variance, squares, extreme, mixing(blocks, squares, self.size))
+
+    def _measure_event(self, happens: Array, width: int) -> Measure:
+        """The moments of a yes/no series follow from its count."""
+        share = self.mean(happens)
+        squares = self.size * share * (1 - share)
+        blocks = block_means(happens.reshape(self.n_chains, -1), width) - share
+        extreme = max(share, 1 - share) if squares else 0.0
+        variance = squares / max(self.size - 1, 1)
+        return Measure(share, variance, squares, extreme, mixing(blocks, squares, self.size))
 
     def _pieces(self, width: int) -> Iterator[tuple[slice, tuple[int, slice]]]:
         """Runs of rows, each with the place of its blocks' means."""
