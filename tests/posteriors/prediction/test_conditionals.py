@@ -29,7 +29,7 @@ DENSITIES = {
 def test_against_quadrature(latent, limits):
     given = latent if limits is None else ConditionalCensored(latent, *np.array(limits, float))
     nodes = np.linspace(-150, 150, 300_001)
-    w, density = np.clip(nodes, *(limits or (None, None))), DENSITIES[latent](nodes)
+    w, density = np.clip(nodes, *(limits or (-np.inf, np.inf))), DENSITIES[latent](nodes)
 
     def expect(values):
         return pytest.approx(integrate.trapezoid(values * density, nodes), abs=1e-5)
