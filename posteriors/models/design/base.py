@@ -78,7 +78,10 @@ def as_frame(data: Any) -> pd.DataFrame:
     if hasattr(data, "to_pandas"):
         return data.to_pandas()
     if isinstance(data, Mapping) or (isinstance(data, list) and data and isinstance(data[0], dict)):
-        return pd.DataFrame(data)
+        try:
+            return pd.DataFrame(data)
+        except ValueError as error:
+            raise InputError(f"the data do not make a table: {error}") from None
     raise InputError(
         f"a formula needs named columns, but the data are a {type(data).__name__}; pass a "
         "DataFrame or a dict"

@@ -54,6 +54,16 @@ def tidy(column: pd.Series, name: str, coded: bool = False) -> pd.Series:
     return pd.Series(categories.take(codes, allow_fill=True), column.index)
 
 
+def as_truths(column: pd.Series, wanted: bool) -> pd.Series:
+    """Turn 1 and 0 into True and False if `wanted`, and otherwise the reverse.
+
+    formulaic takes True and 1 for different categories, and codes the stranger as the baseline.
+    """
+    if wanted:
+        return column.astype(bool) if ((column == 0) | (column == 1)).all() else column
+    return column.astype(int) if column.dtype == bool else column
+
+
 def require_distinct_levels(column: pd.Series, name: str) -> None:
     """Refuse categories that differ only in letter case, which is usually a slip."""
     levels = pd.Series(column.cat.categories.astype(str))

@@ -52,7 +52,29 @@ def parse(formula: str, columns: list[str]) -> tuple[Any, Any]:
         raise InputError(f"a formula looks like 'y ~ x + z', got {formula!r}")
     if not len(sides[0]) or not len(sides[1]):
         raise InputError(f"the formula {formula!r} has an empty side; for a mean write 'y ~ 1'")
+    _refuse_lost_arithmetic(formula)
     return sides
+
+
+def _refuse_lost_arithmetic(formula: str) -> None:
+    """Operators act on terms, so ``y - z ~ x**2`` would silently be read as ``y ~ x``."""
+    from formulaic.parser.algos.tokenize import tokenize
+
+    left, term = True, None
+    for token in tokenize(formula):
+        kind, text = token.kind and token.kind.value, token.token
+        left = left and not (kind == "operator" and "~" in text)
+        if kind == "operator" and left and text != "+":
+            raise InputError(
+                f"in {formula!r}, {text} on the left is not arithmetic; put the response inside "
+                "I(), as in I(after - before) ~ x"
+            )
+        if kind == "operator" and term and text in ("**", "^"):
+            raise InputError(
+                f"in {formula!r}, {text} crosses {term} with itself, which adds nothing; for a "
+                f"power write I({term}**2) or poly({term}, 2)"
+            )
+        term = text if kind in ("name", "python") and text != "." else None
 
 
 def factors(terms: Any) -> Iterator[Any]:

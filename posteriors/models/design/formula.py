@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +21,7 @@ from posteriors.models.design.base import (
     rows_to_keep,
 )
 from posteriors.models.design.columns import (
+    as_truths,
     is_numeric,
     require_distinct_levels,
     tidy,
@@ -53,7 +55,9 @@ class FormulaDesign(Design):
         self._outputs = columns_used(self._left, frame.columns, self._context)
         self._inputs = columns_used(self._spec, frame.columns, self._context)
         self._levels: dict[str, pd.Index] | None = None
-        self.table = self.read(frame, missing)
+        self._truths: dict[str, bool] = {}  # for each number column, whether it is True and False
+        self._left_specs: dict[str, Any] = {}  # what center(y) and the like learn from these rows
+        self.table = self._read(frame, missing)
 
     @property
     def variables(self) -> list[str]:
@@ -66,7 +70,10 @@ class FormulaDesign(Design):
         return pd.DataFrame({name: column.array for name, column in columns.items()})
 
     def read(self, data: Any, missing: Missing = "error") -> Table:
-        frame = as_frame(data)
+        _refuse_entangled(self._entangled + self._entangled_responses)
+        return self._read(as_frame(data), missing)
+
+    def _read(self, frame: pd.DataFrame, missing: Missing) -> Table:
         inputs = self._gather(frame, self._inputs)
         outputs = self._gather(frame, self._outputs)
         needed = inputs if missing in RESPONSE_OPTIONAL else outputs | inputs
@@ -90,12 +97,7 @@ class FormulaDesign(Design):
 
     def matrix(self, new: Any) -> tuple[Array, pd.Index]:
         frame = as_frame(new)
-        if self._entangled:
-            raise InputError(
-                f"the value of {listing(self._entangled)} in one row depends on the other rows, so "
-                "it means something else for new ones; use center() or scale(), which remember "
-                "the training rows, or add the term to the data as a column"
-            )
+        _refuse_entangled(self._entangled)
         inputs = self._gather(frame, self._inputs)
         gaps = {name: pd.isna(column.array) for name, column in inputs.items()}
         rows_to_keep(gaps, len(frame), None)
@@ -116,6 +118,8 @@ class FormulaDesign(Design):
                 columns[name] = with_levels(column, name, self._levels[name])
                 continue
             columns[name] = tidy(column, name, coded)
+            if name in self._truths and is_numeric(columns[name]):
+                columns[name] = as_truths(columns[name], self._truths[name])
             if columns[name].dtype == "category" and column.dtype != "category":
                 if self._levels is not None and name in self._inputs:
                     raise InputError(f"{name} was numeric in the fitted rows, but holds text here")
@@ -129,6 +133,8 @@ class FormulaDesign(Design):
             if column.dtype == "category":
                 inputs[name] = column.cat.remove_unused_categories()
                 levels[name] = inputs[name].cat.categories
+            elif is_numeric(column):
+                self._truths[name] = column.dtype == bool
             if (name in levels or self._inputs[name]) and column.nunique() > _MOST_CATEGORIES:
                 raise InputError(
                     f"{name} has {column.nunique():,} categories, and the limit is "
@@ -173,7 +179,8 @@ class FormulaDesign(Design):
 
     def _evaluate(self, inputs: Mapping[str, pd.Series], size: int) -> Array:
         if self._shortcut is not None and all(map(is_numeric, inputs.values())):
-            return self._shortcut(inputs, size)
+            with suppress(ValueError, TypeError):  # the long way explains what is wrong
+                return self._shortcut(inputs, size)
         return np.asarray(self._materialise(self._spec, inputs, size), dtype=float)
 
     def _response(self, outputs: dict[str, pd.Series], index: pd.Index) -> pd.DataFrame:
@@ -182,7 +189,9 @@ class FormulaDesign(Design):
             if str(term.factors[0].expr) in outputs and len(term.factors) == 1:
                 columns[term.factors[0].expr] = outputs[term.factors[0].expr].array
                 continue
-            values = np.asarray(self._materialise(type(self._left)([term]), outputs, len(index)))
+            spec = self._left_specs.get(str(term)) or type(self._left)([term])
+            matrix = self._materialise(spec, outputs, len(index))
+            values, self._left_specs[str(term)] = np.asarray(matrix), matrix.model_spec
             if values.shape[1] != 1:
                 raise InputError(f"the response {term} must be one column; add it to the data")
             given = np.all([column.notna().to_numpy() for column in outputs.values()], axis=0)
@@ -238,5 +247,27 @@ class FormulaDesign(Design):
             changed |= ~(np.abs(alone - x[row]) <= 1e-8 * np.abs(x).max(axis=0))
         return [term for term, moved in zip(self.terms, changed, strict=True) if moved]
 
+    @cached_property
+    def _entangled_responses(self) -> list[str]:
+        """The same on the left. Rows with the least and the greatest response show it."""
+        outputs, changed = self._gather(self.table.frame, self._outputs), []
+        for name, spec in self._left_specs.items():
+            y = self.table.response[name].to_numpy(float)
+            for row in (np.nanargmin(y), np.nanargmax(y)):
+                alone = self._materialise(spec, {n: c.iloc[[row]] for n, c in outputs.items()}, 1)
+                if not abs(np.asarray(alone).item() - y[row]) <= 1e-8 * np.nanmax(abs(y)):
+                    changed.append(name)
+                    break
+        return changed
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_shortcut"}
+
+
+def _refuse_entangled(terms: list[str]) -> None:
+    if terms:
+        raise InputError(
+            f"the value of {listing(terms)} in one row depends on the other rows, so it means "
+            "something else for new ones; use center() or scale(), which remember the training "
+            "rows, or add the term to the data as a column"
+        )

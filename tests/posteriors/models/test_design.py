@@ -69,3 +69,28 @@ def test_whole_numbers_do_not_overflow():
 def test_a_plain_formula_is_only_arithmetic(term):
     with pytest.raises(InputError, match="more than a formula may do"):
         require_plain_formula(f"y ~ {term}")
+
+
+@pytest.mark.parametrize("formula", ["y - x ~ 1", "y**2 ~ x", "y ~ x + x**2", "y ~ np.log(x)^2"])
+def test_arithmetic_that_a_formula_would_drop_is_refused(formula):
+    with pytest.raises(InputError, match=r"I\("):
+        FormulaDesign(formula, FRAME)
+
+
+@pytest.mark.parametrize("formula", ["y ~-1 + (x + union)**2", "y ~ .**2", "I(y - x) ~ I(x**2)"])
+def test_operators_that_mean_something_are_kept(formula):
+    FormulaDesign(formula, FRAME)
+
+
+@pytest.mark.parametrize(("fitted", "new"), [(bool, int), (bool, float), (int, bool)])
+def test_true_and_one_are_the_same_category(fitted, new):
+    design = FormulaDesign("y ~ C(x)", FRAME.assign(x=(FRAME.x > 3).astype(fitted)))
+    assert design.matrix({"x": np.array([1, 0], new)})[0][:, 1].tolist() == [1, 0]
+
+
+def test_later_rows_never_change_what_earlier_ones_mean():
+    design = FormulaDesign("scale(y) ~ center(x)", FRAME[:4])
+    np.testing.assert_allclose(design.read(FRAME).response[:4], design.table.response)
+    for formula in ("I(y - y.mean()) ~ x", "y ~ I(x - x.mean())"):
+        with pytest.raises(InputError, match="depends on the other rows"):
+            FormulaDesign(formula, FRAME[:4]).read(FRAME)
