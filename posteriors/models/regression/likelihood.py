@@ -40,6 +40,7 @@ class Likelihood:
     def __init__(self, x: Array, low: Array, high: Array, errors: Errors) -> None:
         self.x, self.errors = x, errors
         has_low, has_high = np.isfinite(low[:, 0]), np.isfinite(high[:, 0])
+        self.open_shares = 1 - has_low.mean(), 1 - has_high.mean()
         self.exact = (low == high).all(axis=1)
         self.known = _rows_of(x, low[:, :1], self.exact)
         self._low, self._high = low, high

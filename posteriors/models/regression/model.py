@@ -21,9 +21,7 @@ from posteriors.models.regression.fit import RegressionFit
 from posteriors.models.regression.likelihood import Likelihood
 from posteriors.models.regression.linear import LinearPosterior
 from posteriors.models.regression.observed import Bracketed, Exact, Observed, Ordinal
-from posteriors.models.regression.prior import (
-    Scales,
-)
+from posteriors.models.regression.prior import Scales
 from posteriors.models.regression.propriety import require_posterior
 from posteriors.models.regression.rough import RoughFit, fit_roughly
 from posteriors.priors import CoefficientPrior, Covariates, NormalCoefficients, ScaledChiSquare
@@ -110,7 +108,7 @@ class Regression(CompleteModel):
                 self.notes += ("The rows on either side of a dropped one are taken as successive.",)
         self.index, self.x, self.frame = table.response.index, table.x, table.frame
         self.observed, self.data = self.observed.read(table)
-        self.notes += self.observed.notes(self.response)
+        self.notes += self.observed.notes(self.response, self.data)
 
     def _changed(self, **attributes: Any) -> Self:
         other = copy.copy(self)
@@ -121,7 +119,7 @@ class Regression(CompleteModel):
         return other
 
     def with_data(self, data: Any) -> Self:
-        return self._changed(data=np.asarray(data, self.data.dtype))
+        return self._changed(data=np.asarray(self.observed.encode(data), self.data.dtype))
 
     def with_rows(self, data: Any) -> Self:
         """The same terms and resolved prior for other rows: a DataFrame, or (y, X) for arrays."""
@@ -222,13 +220,13 @@ class Regression(CompleteModel):
 
     def simulate_data(self, point: Parameters, rng: np.random.Generator) -> Array:
         errors = self.errors.simulate(self.expand(as_batch(point)), len(self.x), None, rng)[0]
-        return self.observed.observe(self.x @ point["coef"] + errors, point)
+        return self.observed.decode(self.observed.observe(self.x @ point["coef"] + errors, point))
 
     def has_point_masses(self) -> bool:
         return not self.prior.coef.has_density
 
     def observed_data(self) -> Array:
-        return self.data
+        return self.observed.decode(self.data)
 
     def discrete_rows(self) -> Array:
         low, high = self.observed.bounds(self.data)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from posteriors.arrays import Array
 from posteriors.linalg import least_squares, upper_root
@@ -11,6 +12,9 @@ from posteriors.models.regression.coefficients.smoothness import smooth_scales
 from posteriors.models.regression.likelihood import Likelihood
 from posteriors.models.regression.observed import Observed
 from posteriors.models.regression.prior import Scales, describe_covariates, outcome_scales
+from posteriors.prediction import ConditionalNormal
+from posteriors.prediction.censored import ConditionalCensored
+from posteriors.prediction.mixture import ConditionalMixture
 from posteriors.priors import Covariates
 
 # A probit's default prior lets any combination of columns move the latent outcome by this much.
@@ -49,4 +53,17 @@ def fit_roughly(
         amended, smaller = likelihood.errors.rough_fit(known, coef, sigma)
         if 1e-10 * scales.reach < smaller < sigma:
             coef, sigma = amended, smaller
-    return RoughFit(table, covariates, coef, replace(scales, sigma=float(sigma)))
+    reach = scales.reach / _narrowing(*likelihood.open_shares)
+    return RoughFit(table, covariates, coef, replace(scales, reach=reach, sigma=float(sigma)))
+
+
+def _narrowing(below: float, above: float) -> float:
+    """The sd left to a standard normal when these shares of it are censored at each end.
+
+    With one row in a hundred uncensored, what is seen varies a twentieth as much as the outcome.
+    """
+    if not 0 < below + above < 1 - 1e-12:
+        return 1.0
+    normal = ConditionalNormal(np.zeros((1, 1)), np.ones((1, 1)))
+    latent = ConditionalMixture(np.ones((1, 1)), normal)
+    return float(ConditionalCensored(latent, ndtri(below), -ndtri(above)).variance()[0] ** 0.5)

@@ -46,6 +46,14 @@ class Observed(ABC):
         Each end has a row of multipliers for 1 and for any free cutpoints.
         """
 
+    def decode(self, data: Array) -> Array:
+        """The data as a user knows them."""
+        return data
+
+    def encode(self, seen: Array) -> Array:
+        """The inverse of `decode`."""
+        return seen
+
     def rough_outcome(self, data: Array) -> Array:
         """A stand-in for the latent outcome, for starting values and default priors."""
         return data
@@ -78,7 +86,7 @@ class Observed(ABC):
         """A statement for each part of the prior."""
         return ()
 
-    def notes(self, response: str) -> tuple[str, ...]:
+    def notes(self, response: str, data: Array) -> tuple[str, ...]:
         """What a reader of the draws should know."""
         return ()
 

@@ -106,7 +106,7 @@ class Binary(Categories):
             raise InputError(f"success must be {seen[0]!r} or {seen[1]!r}, got {self.success!r}")
         return replace(self, levels=tuple(seen[::-1]))
 
-    def notes(self, response: str) -> tuple[str, ...]:
+    def notes(self, response: str, data: Array) -> tuple[str, ...]:
         plain = _word(self.levels[1]) in ("1", *(yes for _, yes in YES_NO))
         return () if plain else (f"The outcome 1 means that {response} is {self.levels[1]!r}.",)
 
@@ -162,6 +162,13 @@ class Ordinal(Categories):
         levels = pd.Index(self.levels)
         rising = is_numeric(levels) and levels.is_monotonic_increasing
         return levels.to_numpy(float) if rising else super().values
+
+    def decode(self, data: Array) -> Array:
+        values = self.values
+        return (values if (values % 1).any() else values.astype(int))[data]
+
+    def encode(self, seen: Array) -> Array:
+        return self.values.searchsorted(seen)
 
     def supports(self) -> dict[str, Support]:
         names = [_word(each) if isinstance(each, float) else each for each in self.levels]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from posteriors.arrays import Array
 from posteriors.complete import Parameters
@@ -31,22 +32,27 @@ class Censored(Observed):
         if self.lower is None and self.upper is None:
             raise InputError("say where the outcome is censored, as in lower=0 or upper='cap'")
 
-    def _for(self, frame: Any, kept: Array | None, size: int) -> Self:
+    def _for(self, frame: Any, table: Table | None, size: int) -> Self:
         limits = np.empty((2, size))
         for row, given, open_end in zip(
             limits, (self.lower, self.upper), (-np.inf, np.inf), strict=True
         ):
-            row[:] = _limit(given, frame, kept)
+            row[:] = _limit(given, frame, table)
             row[np.isnan(row)] = open_end
         if crossed := np.count_nonzero(limits[0] >= limits[1]):
             raise InputError(f"lower must be below upper, but is not in {crossed:,} row(s)")
         return replace(self, limits=limits)
 
     def read(self, table: Table) -> tuple[Self, Array]:
-        block, data = self._for(table.frame, table.kept, len(table.x)), measured(table)
-        # A limit and the outcome may have reached the same value by different arithmetic.
-        for limit in block.limits:
-            data = np.where(np.isclose(data, limit, rtol=1e-14, atol=0), limit, data)
+        first = None if self.limits.size else table
+        block, data = self._for(table.frame, first, len(table.x)), measured(table)
+        # A limit and the outcome may have reached the same value by different arithmetic, or the
+        # outcome may have been stored in single precision, as Stata does.
+        with np.errstate(over="ignore"):
+            single = (data == data.astype(np.float32)).all()
+            stored = block.limits.astype(np.float32 if single else float)
+        for limit, rounded in zip(block.limits, stored, strict=True):
+            data = np.where(np.isclose(data, rounded, rtol=1e-14, atol=0), limit, data)
         if beyond := np.count_nonzero((data < block.limits[0]) | (data > block.limits[1])):
             raise InputError(
                 f"{table.response.columns[0]} lies beyond its limits in {beyond:,} row(s); give "
@@ -57,7 +63,7 @@ class Censored(Observed):
 
     def for_new(self, new: Any) -> Self:
         if isinstance(new, Table):
-            return self._for(new.frame, new.kept, len(new.x))
+            return self._for(new.frame, new, len(new.x))
         if any(isinstance(limit, str) for limit in (self.lower, self.upper)):
             return self._for(frame := as_frame(new), None, len(frame))
         return self._for(None, None, 1)
@@ -79,6 +85,10 @@ class Censored(Observed):
         assert isinstance(latent, Censorable)
         return ConditionalCensored(latent, *self.limits[:, outcome if self.limits.size > 2 else 0])
 
+    def notes(self, response: str, data: Array) -> tuple[str, ...]:
+        text = f"No value of {response} equals a limit, so no row is taken as censored."
+        return () if (data == self.limits).any() else (text,)
+
     def __repr__(self) -> str:
         given = {"lower": self.lower, "upper": self.upper}
         shown = (
@@ -87,25 +97,29 @@ class Censored(Observed):
         return f"Censored({', '.join(shown)})"
 
 
-def _limit(given: Any, frame: Any, kept: Array | None) -> Array:
-    """One limit for the rows; `kept` says which of the user's rows they are, if not new ones."""
+def _limit(given: Any, frame: Any, table: Table | None) -> Array:
+    """One limit for some rows; `table` holds them if they are of the data that it came with."""
     if isinstance(given, str):
         if frame is None:
             raise InputError(f"the limit {given!r} names a column, but the data are arrays")
         values = frame[match_name(given, map(str, frame.columns), "column")]
     elif np.ndim(given) == 0:
         values = np.nan if given is None else given
-    elif kept is None:
+    elif table is None:
         raise InputError(
             "the limits were given row by row, so those of new rows are unknown; give them as the "
-            "name of a column, or pass latent=True to predict the uncensored outcome"
+            "name of a column or, to predict the uncensored outcome, pass latent=True"
         )
-    elif np.shape(given) != kept.shape:
+    elif np.shape(given) != table.kept.shape:
         raise InputError(
-            f"a limit has shape {np.shape(given)}, but the data have {len(kept):,} rows"
+            f"a limit has shape {np.shape(given)}, but the data have {len(table.kept):,} rows"
+        )
+    elif isinstance(given, pd.Series) and not given.index[table.kept].equals(table.response.index):
+        raise InputError(
+            "a limit and the data have different row labels; align them, or pass a plain array"
         )
     else:
-        values = np.asarray(given)[kept]
+        values = np.asarray(given)[table.kept]
     try:
         return np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:

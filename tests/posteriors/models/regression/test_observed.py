@@ -165,3 +165,36 @@ def test_the_fitted_curve_is_the_predictive_mean():
     plt.close(figure)
     expected = fit.predictive({"x": x[-1]}).expectation().value
     assert abs(curve[-1] - expected) < 4 * 0.5 / 4000**0.5
+
+
+def test_the_default_prior_stays_weak_when_nearly_all_rows_are_censored():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    frame = {"x": x, "y": np.maximum(rng.normal(0.5 * x - 2.7), 0)}
+    prior = Tobit("y ~ x", frame).prior.coef
+    assert np.linalg.norm(prior.root @ ([-2.7, 0.5] - prior.mean)) < 0.5  # in prior sds
+
+
+def test_a_limit_is_met_in_single_precision_and_a_note_says_if_it_never_is():
+    frame = pd.DataFrame({"y": np.array([1.1, 1.1, 2, 3], "float32")})
+    for stored in (frame, frame.astype(float)):
+        model = Tobit("y ~ 1", stored, lower=1.1)
+        assert (model.discrete_rows().sum(), model.notes) == (2, ())
+    assert "no row is taken as censored" in Tobit("y ~ 1", frame).notes[0]
+
+
+def test_limits_given_row_by_row_stay_with_their_rows():
+    frame = pd.DataFrame({"y": [1.0, 2, 3, 2], "cap": [4, 5, 3, 6]})
+    with pytest.raises(InputError, match="different row labels"):
+        Tobit("y ~ 1", frame[::-1], upper=frame.cap)
+    with pytest.raises(InputError, match="row by row"):
+        Tobit("y ~ 1", frame, upper=frame.cap).with_rows(frame[::-1])
+
+
+def test_checks_see_ratings_and_not_their_positions():
+    ratings = [1, 5, 2, 5, 1]
+    model = OrderedProbit("y ~ 1", {"y": ratings})
+    assert model.observed_data().tolist() == ratings
+    point = {"coef": np.array([9.0]), "cutpoint": np.array([1.0])}
+    assert set(simulated := model.simulate_data(point, np.random.default_rng(0))) == {5}
+    assert model.with_data(simulated).data.tolist() == [2] * 5
