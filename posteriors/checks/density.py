@@ -120,9 +120,19 @@ def _data_density(
 ) -> tuple[Draws, Target]:
     point = {name: np.asarray(value)[()] for name, value in given.items()}
     data = np.array([model.simulate_data(point, rng) for _ in range(draws)])
+    shape, levels = data.shape[1:], None
+    support: Support = Real(shape)
+    if data.dtype.kind != "f":  # a model need not know what to make of a value it never gives
+        levels = np.unique(data)
+        data, support = levels.searchsorted(data), Whole(shape, lower=0, upper=len(levels) - 1)
+    elif np.unique(data, return_counts=True)[1].max() > 2 + draws / 1000:
+        raise InputError(
+            "the simulated data repeat some values, as censored or bracketed data do, so they have "
+            "no density; give counts as integers, or use joint_distribution_test"
+        )
 
     def log_density(batch: Parameters) -> Array:
-        at = as_batch(point)
-        return np.concatenate([model.with_data(each).log_likelihood(at) for each in batch["data"]])
+        at, sets = as_batch(point), batch["data"] if levels is None else levels[batch["data"]]
+        return np.concatenate([model.with_data(each).log_likelihood(at) for each in sets])
 
-    return Draws({"data": data}), Target(log_density, Transform({"data": _support_like(data)}))
+    return Draws({"data": data}), Target(log_density, Transform({"data": support}))

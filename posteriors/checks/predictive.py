@@ -1,5 +1,6 @@
 """Prior and posterior predictive analysis (Geweke 2005, 8.3)."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -163,9 +164,13 @@ def _check(
     rng: np.random.Generator,
 ) -> PredictiveCheck:
     functions = _by_name(_moments if statistics is None else statistics)
-    observed = pd.Series(_evaluate(functions, model.observed_data()), dtype=float)
+    with np.errstate(all="ignore"):
+        observed = pd.Series(_evaluate(functions, model.observed_data()), dtype=float)
     if observed.isna().any():
-        raise InputError(f"{listing(observed.index[observed.isna()])} is NaN for the observed data")
+        raise InputError(
+            f"{listing(observed.index[observed.isna()])} is NaN for the observed data; pass "
+            "statistics that suit them, such as the share of rows in a bracket"
+        )
     rows = []
     # A vague prior gives some data sets whose statistics overflow.
     with Progress(sampling.size, "Checking") as progress, np.errstate(all="ignore"):
@@ -195,18 +200,18 @@ def _evaluate(functions: Mapping[str, Callable[[Any], Any]], data: Any) -> dict[
     if isinstance(data, np.ndarray):  # a statistic that sorts in place must not change the model
         data = data.view()
         data.flags.writeable = False
-    values: dict[str, Any] = {}
+    found: list[tuple[str, str, Any]] = []
     for name, function in functions.items():
         result = function(data)
         if isinstance(result, Mapping | pd.Series):
-            values |= {str(key): value for key, value in result.items()}
+            found += [(name, str(key), value) for key, value in result.items()]
         elif np.ndim(result):
-            values |= zip(
-                Axes.counting(np.shape(result)).names(name), np.ravel(result), strict=True
-            )
+            keys = Axes.counting(np.shape(result)).names(name)
+            found += [(name, *pair) for pair in zip(keys, np.ravel(result), strict=True)]
         else:
-            values[name] = result
-    return values
+            found.append((name, name, result))
+    uses = Counter(key for _, key, _ in found)
+    return {f"{name} {key}" if uses[key] > 1 else key: value for name, key, value in found}
 
 
 def _moments(data: Array) -> dict[str, float]:

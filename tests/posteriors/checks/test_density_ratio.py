@@ -3,11 +3,14 @@ import pytest
 from scipy import stats
 
 from posteriors import (
+    InputError,
     Model,
     NormalMixture,
+    OrderedProbit,
     PositiveDefinite,
     Regression,
     StudentT,
+    Tobit,
     density_ratio_test,
     priors,
 )
@@ -69,3 +72,12 @@ def test_a_model_s_data_density(sd):
         data=np.zeros(2),
     )
     assert density_ratio_test(model, given={"m": 3.0}, draws=1500, rng=1).passed == (sd == 1)
+
+
+def test_categories_are_tested_and_censored_data_refused():
+    data, point = {"y": [1, 2, 5]}, {"coef": [0.4], "cutpoint": [0.8]}
+    assert density_ratio_test(OrderedProbit("y ~ 1", data), given=point, draws=600, rng=1).passed
+    with pytest.raises(InputError, match="no density"):
+        density_ratio_test(
+            Tobit("y ~ 1", data, lower=1), given={"coef": [1.0], "sigma": 1.0}, draws=100, rng=1
+        )

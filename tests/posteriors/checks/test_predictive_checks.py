@@ -84,3 +84,9 @@ def test_no_array_of_draws_by_rows_is_kept():
 def test_bad_requests_are_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_statistics_with_the_same_key_are_both_kept():
+    statistics = {"first": lambda y: {"value": y[0]}, "last": lambda y: {"value": y[1]}}
+    observed = prior_check(MODEL, statistics, draws=5, rng=1).observed
+    assert observed.to_dict() == {"first value": 1, "last value": 2}
