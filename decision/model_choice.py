@@ -1,5 +1,6 @@
 """Choosing a model, or anything else, when the loss depends on which model is true."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,10 +56,16 @@ def choose_model(models: Any, losses: Any = None) -> ModelChoice:
     if not isinstance(models, ModelProbabilities):
         models = model_probabilities(models)
     names = models.probabilities.index
-    table = pd.DataFrame(1 - np.eye(len(names)) if losses is None else losses)
-    if len(table) == len(names) and isinstance(table.index, pd.RangeIndex):
+    try:
+        table = pd.DataFrame(1 - np.eye(len(names)) if losses is None else losses, dtype=float)
+    except (TypeError, ValueError):
+        table = pd.DataFrame()
+    # Models may be named by number, so a table's own labels come before positions.
+    positions = pd.RangeIndex(len(names))
+    labelled = isinstance(losses, pd.DataFrame) and set(table.index) == set(names)
+    if not labelled and isinstance(table.index, pd.RangeIndex) and table.index.equals(positions):
         table.index = names
-    if table.shape[1] == len(names) and isinstance(table.columns, pd.RangeIndex):
+    if not (labelled or isinstance(losses, Mapping)) and table.columns.equals(positions):
         table.columns = names
     if set(table.index) != set(names) or table.empty or table.isna().any(axis=None):
         raise InputError(

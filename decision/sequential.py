@@ -45,7 +45,7 @@ def draw_until_settled(
         )
     if tolerance is None:
         return decide(_outcome(model.sample(rng=generator), quantity), rng=generator)
-    if not 0 < tolerance < math.inf:
+    if np.ndim(tolerance) or not 0 < tolerance < math.inf:
         raise InputError(f"tolerance must be a positive number, got {tolerance}")
     if not _SMALLEST_BUDGET <= budget < math.inf:
         raise InputError(f"budget must be at least {_SMALLEST_BUDGET} draws, got {budget}")

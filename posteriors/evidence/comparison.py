@@ -14,6 +14,7 @@ from posteriors.accuracy import Estimate
 from posteriors.arrays import Array, Seed
 from posteriors.complete import CompleteModel, Fit
 from posteriors.errors import InputError, listing
+from posteriors.evidence.marginal import count_observations
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,14 +112,20 @@ def model_probabilities(
     if training is None:
         _require_chosen_priors(models)
     streams = [None] * len(fits) if rng is None else np.random.default_rng(rng).spawn(len(fits))
-    log_evidence = {}
+    log_evidence, counts = {}, {}
     for (name, each), stream in zip(fits.items(), streams, strict=True):
         fit = each if isinstance(each, Fit) else each.sample(rng=stream)
-        log_evidence[name] = (
-            fit.log_marginal_likelihood(rng=stream)
-            if training is None
-            else fit.log_predictive_likelihood(training, rng=stream)
-        )
+        if training is None:
+            log_evidence[name] = fit.log_marginal_likelihood(rng=stream)
+            continue
+        counts[name] = count_observations(fit)
+        if len(set(counts.values())) > 1:
+            raise InputError(
+                "the likelihoods have different numbers of terms "
+                f"({listing(f'{n:,} in {key}' for key, n in counts.items())}), so training would "
+                "pick different data in each; return one term for each observation"
+            )
+        log_evidence[name] = fit.log_predictive_likelihood(training, rng=stream)
     return ModelProbabilities(log_evidence, pd.Series(odds / odds.sum(), names))
 
 

@@ -55,7 +55,7 @@ def log_predictive_likelihood(
 ) -> Estimate:
     """See `Fit.log_predictive_likelihood`. The prior's constant cancels, so it is never needed."""
     generator = generator_for(fit.draws, rng)
-    rows = _training_rows(training, _observations(fit))
+    rows = _training_rows(training, count_observations(fit))
     try:
         early = fit.model.subset(rows)
         whole, part = _exact(fit.model, method), _exact(early, method)
@@ -95,7 +95,8 @@ def integrate_prior(model: CompleteModel) -> Estimate | None:
     return mass.noting(note) if abs(mass.value) > 4 * mass.nse else mass
 
 
-def _observations(fit: Fit) -> int:
+def count_observations(fit: Fit) -> int:
+    """The number of terms in the log likelihood."""
     first = {name: each.values[:1] for name, each in fit.draws.contents.variables.items()}
     return fit.model.pointwise_log_likelihood(first).shape[1]
 

@@ -5,7 +5,9 @@ from scipy import stats
 
 from decision import choose_model
 from posteriors import (
+    Draws,
     Estimate,
+    Fit,
     GammaPoisson,
     InputError,
     Model,
@@ -105,3 +107,23 @@ def test_a_limit_that_no_row_reaches_changes_nothing():
     pair = Tobit("y ~ 1", DATA, *prior, lower=-99), Regression("y ~ 1", DATA, *prior)
     factor = log_bayes_factor(*pair, rng=1)
     assert factor.value == pytest.approx(0, abs=4 * factor.nse + 1e-9)
+
+
+def test_losses_follow_the_labels_of_models_named_by_number():
+    evidence = {2: Estimate(0.0, 0.0), 1: Estimate(-50.0, 0.0)}
+    models = ModelProbabilities(evidence, pd.Series(0.5, [2, 1]))
+    losses = pd.DataFrame({"A": [9, 0], "B": [1, 1]}, range(1, 3))
+    assert choose_model(models, losses).action == "A"
+    assert choose_model(models).action == 2
+    with pytest.raises(InputError, match="a number in every cell"):
+        choose_model(models, {"A": 1, "B": 2})
+
+
+def test_training_must_pick_the_same_data_in_each_model():
+    lagged = Model(
+        parameters={"m": stats.norm()},
+        log_likelihood=lambda p, y: -((y[1:] - p["m"] * y[:-1]) ** 2) / 2,
+        data=Y,
+    )
+    with pytest.raises(InputError, match="6 in the first model, 5 in the second"):
+        log_bayes_factor(Regression("y ~ 1", DATA), Fit(lagged, Draws({"m": Y})), training=3)
