@@ -1,5 +1,6 @@
 """A predictive distribution: a mixture, over posterior draws, of known distributions."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -79,9 +80,13 @@ class Predictive:
         require_probability("q", q)
         return self._each(lambda marginal: marginal.quantile(q))
 
-    def cdf(self, x: float) -> Estimate:
-        """The probability that each outcome is at or below `x`."""
-        return self._each(lambda marginal: self.sampling.estimate(marginal.given.cdf(x)))
+    def cdf(self, x: Any) -> Estimate:
+        """The probability that each outcome is at or below `x`: one number, or one for each."""
+        parts = [
+            self.sampling.estimate(self.given(_ALL, position).cdf(limit))
+            for position, limit in enumerate(self.axes.spread(x, "x").flat)
+        ]
+        return Estimate.stack(parts, self.axes.arrange)
 
     def summary(self, quantiles: tuple[float, ...] = (0.05, 0.5, 0.95)) -> pd.DataFrame:
         """The mean, standard deviation and quantiles of each outcome, and the mean's NSE."""
@@ -154,22 +159,27 @@ class Mixed(Marginal):
         return float(brentq(lambda x: self._probability(x) - q, low, high, xtol=tolerance))
 
     def _quantile_at_atom(self, q: float) -> Estimate | None:
-        atoms = self.given.atoms
-        for atom in [] if atoms is None else np.unique(atoms).tolist():
-            edges = self.given.cdf(np.nextafter(atom, -np.inf)), self.given.cdf(atom)
-            under, over = (self.sampling.mean(edge) for edge in edges)
-            if not under < q <= over + 1e-12:
-                continue
-            edge = self.sampling.estimate(edges[int(over - q < q - under)], atom)
-            if not edge.reliable:
-                return edge
-            verdict, gap = "the draws settle which value it is", 0.0
-            if min(over - q, q - under) < 2 * edge.nse:
-                nudged = q + 4 * edge.nse * (1 if over - q < q - under else -1)
-                rival = self._root(min(max(nudged, q / 2), (1 + q) / 2))
-                verdict = f"the draws do not settle it between {atom:g} and {rival:.6g}"
-                gap = abs(rival - atom)
-            return replace(edge, nse=gap / 1.96).noting(
-                f"The answer falls on a step of the distribution, and {verdict}."
-            )
-        return None
+        if (atom := self._first_atom(q)) is None:
+            return None
+        edges = self.given.cdf(np.nextafter(atom, -np.inf)), self.given.cdf(atom)
+        under, over = (self.sampling.mean(edge) for edge in edges)
+        if under >= q:
+            return None
+        edge = self.sampling.estimate(edges[int(over - q < q - under)], atom)
+        if not edge.reliable:
+            return edge
+        verdict, gap = "the draws settle which value it is", 0.0
+        if min(over - q, q - under) < 2 * edge.nse:
+            nudged = q + 4 * edge.nse * (1 if over - q < q - under else -1)
+            rival = self._root(min(max(nudged, q / 2), (1 + q) / 2))
+            verdict = f"the draws do not settle it between {atom:g} and {rival:.6g}"
+            gap = abs(rival - atom)
+        return replace(edge, nse=gap / 1.96).noting(
+            f"The answer falls on a step of the distribution, and {verdict}."
+        )
+
+    def _first_atom(self, q: float) -> float | None:
+        """The least atom with probability `q` at or below it."""
+        atoms = [] if (known := self.given.atoms) is None else np.unique(known).tolist()
+        at = bisect_left(atoms, q - 1e-12, key=self._probability)
+        return atoms[at] if at < len(atoms) else None

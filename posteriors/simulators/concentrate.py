@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,15 @@ from posteriors.prediction import Conditional, ConditionalNormal, Predictive
 
 _MOST_ATOMS = 100_000
 _TAIL = 1e-12
+# For these families w p(w) / E w is again in the family, less one for counts, with these arguments
+# changed. Partial means are then distribution functions.
+_SIZE_BIASED: dict[str, Callable[[dict[str, Array]], dict[str, Array]]] = {
+    "poisson": lambda given: {},
+    "nbinom": lambda given: {"n": given["n"] + 1},
+    "binom": lambda given: {"n": np.maximum(given["n"] - 1, 0)},
+    "gamma": lambda given: {"a": given["a"] + 1},
+    "lognorm": lambda given: {"scale": given.get("scale", 1) * np.exp(given["s"] ** 2)},
+}
 
 
 def concentrated(draws: Any, given: Callable[[Any], Any], *, rng: Seed = 0) -> Predictive:
@@ -54,13 +64,14 @@ def concentrated(draws: Any, given: Callable[[Any], Any], *, rng: Seed = 0) -> P
         )
     if bad := np.count_nonzero(np.isnan(frozen.support()[0])):
         raise InputError(f"the arguments of {frozen.dist.name} are not valid in {bad:,} draw(s)")
-    tables, positional = [each.reshape(size, -1) for each in arrays], len(frozen.args)
+    family, tables = frozen.dist, [each.reshape(size, -1) for each in arrays]
+    positional = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    names = [*positional[: len(frozen.args)], *frozen.kwds]
 
     def conditional(rows: Rows, outcome: int | slice) -> Conditional:
         parts = [table[rows][:, outcome] for table in tables]
-        keywords = dict(zip(frozen.kwds, parts[positional:], strict=True))
-        part = frozen.dist(*parts[:positional], **keywords)
-        if frozen.dist.name == "norm":
+        part = family(**dict(zip(names, parts, strict=True)))
+        if family.name == "norm":
             return ConditionalNormal(part.mean(), part.std())
         return _Frozen(part, parts[0].shape)
 
@@ -71,7 +82,7 @@ def concentrated(draws: Any, given: Callable[[Any], Any], *, rng: Seed = 0) -> P
 
 @dataclass(frozen=True, eq=False)
 class _Frozen(Conditional):
-    """Any univariate SciPy distribution."""
+    """Any univariate SciPy distribution, with its arguments by name."""
 
     frozen: Any
     shape: tuple[int, ...]
@@ -80,7 +91,7 @@ class _Frozen(Conditional):
     def discrete(self) -> bool:
         return hasattr(self.frozen, "pmf")
 
-    @property
+    @cached_property
     def atoms(self) -> Array | None:
         if not self.discrete:
             return None
@@ -110,7 +121,13 @@ class _Frozen(Conditional):
         return np.zeros(self.shape) if self.discrete else self.frozen.pdf(x)
 
     def shortfall(self, x: Array | float) -> Array:
-        self.mean()
+        mean, family, given = self.mean(), self.frozen.dist, self.frozen.kwds
+        if biased := _SIZE_BIASED.get(family.name):
+            origin, partial = (
+                given.get("loc", 0),
+                family.cdf(x - self.discrete, **given | biased(given)),
+            )
+            return np.maximum((x - origin) * self.cdf(x) - (mean - origin) * partial, 0)
         total = np.zeros(self.shape)
         if (atoms := self.atoms) is not None:
             for atom in atoms[atoms < np.max(x)]:

@@ -9,6 +9,7 @@ import numpy as np
 from posteriors.arrays import Array
 from posteriors.complete import Parameters
 from posteriors.errors import InputError, listing
+from posteriors.priors.dirichlet import log_dirichlet
 from posteriors.supports import PositiveDefinite, Probabilities, Real, Support, Transform, Whole
 
 
@@ -70,8 +71,10 @@ class Independent:
         total: Any = 0.0
         for name, each in self.distributions.items():
             values = batch[name]
-            # SciPy's Dirichlet and Wishart densities take their draws last.
-            last = hasattr(each, "alpha") or (values.ndim == 3 and not hasattr(each, "ppf"))
+            if hasattr(each, "alpha"):  # SciPy's Dirichlet raises if a share has rounded to zero
+                total = total + log_dirichlet(values, each.alpha)
+                continue
+            last = values.ndim == 3 and not hasattr(each, "ppf")  # Wishart takes its draws last
             density = each.logpdf if hasattr(each, "logpdf") else each.logpmf
             terms = density(np.moveaxis(values, 0, -1) if last else values)
             total = total + np.reshape(terms, (len(values), -1)).sum(axis=1)

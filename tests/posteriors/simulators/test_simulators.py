@@ -166,3 +166,22 @@ def test_any_distribution_gives_its_shortfall(family):
         for each in (1.5, 3.0)
     ]
     np.testing.assert_allclose(given.shortfall(2.5), truth, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        lambda n: stats.nbinom(n, 0.3, 2),
+        lambda n: stats.binom(p=0.6, n=n),
+        lambda n: stats.geom(1 / (1 + n)),
+        lambda n: stats.gamma(n, -1, 2),
+        lambda n: stats.lognorm(1 / n, 1, scale=3),
+    ],
+)
+def test_shortfalls_allow_for_location_and_scale(family):
+    given = concentrated(Draws([1.0, 7.0], exact=True), family).conditional()
+    for position, each in enumerate(map(family, (1, 7))):
+        truth = each.expect(
+            lambda w: 4.5 - w, ub=min(4 if given.discrete else 4.5, each.support()[1])
+        )
+        assert given.shortfall(4.5)[position] == pytest.approx(truth, rel=1e-6)

@@ -121,3 +121,14 @@ def test_predictions_by_a_distribution_and_by_simulation_agree():
 def test_mistakes_are_named(options, message):
     with pytest.raises(InputError, match=message):
         normal_model(**options).sample(rng=1)
+
+
+def test_a_sparse_dirichlet_prior_with_an_empty_cell():
+    counts = np.array([5, 0, 20])
+    model = Model(
+        parameters={"p": stats.dirichlet([0.2] * 3)},
+        log_likelihood=lambda p: counts * np.log(p["p"]),
+        vectorized=True,
+    )
+    mean = model.sample(500, rng=1).draws["p"].expectation()
+    assert (abs(mean.value - (counts + 0.2) / 25.6) < 4 * mean.nse).all()
