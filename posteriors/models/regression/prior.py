@@ -19,6 +19,9 @@ from posteriors.priors import (
     NormalCoefficients,
     ScaledChiSquare,
 )
+from posteriors.simulators.target import take
+
+_VISIBLE_PULL = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,22 @@ class RegressionPrior:
         if "common_mean" not in values or self.constant is None:
             return values["coef"]
         return values["coef"] - np.multiply.outer(values["common_mean"], self.constant)
+
+    def notes(self, batch: Parameters) -> tuple[str, ...]:
+        """A note if the default prior has visibly moved these posterior draws.
+
+        To first order it moves them by their covariance times the gradient of its log density.
+        """
+        if "coef" not in self.defaults or not isinstance(block := self.coef, NormalCoefficients):
+            return ()
+        some = take(batch, slice(None, None, len(batch["coef"]) // 1000 + 1))
+        white = (self.own_coef(some) - block.mean) @ block.root.T
+        if (pull := (white @ white.mean(axis=0)).std()) < _VISIBLE_PULL:
+            return ()
+        return (
+            f"The default prior shrinks the coefficients by about {pull:.1f} posterior standard "
+            "deviations. If effects this large are plausible, state a wider coef_prior.",
+        )
 
     def update(
         self, point: Parameters, table: Array, size: int, rng: np.random.Generator

@@ -163,7 +163,7 @@ def _draws(model: Regression, batch: Parameters, chains: int, rng: np.random.Gen
         log_prior=partial(model.log_prior, batch),
         log_likelihood=partial(model.log_likelihood, batch),
     )
-    return draws.noting(*model.notes, *model.errors.notes(batch))
+    return draws.noting(*model.notes, *model.errors.notes(batch), *model.prior.notes(batch))
 
 
 def _jump(

@@ -198,3 +198,10 @@ def test_checks_see_ratings_and_not_their_positions():
     point = {"coef": np.array([9.0]), "cutpoint": np.array([1.0])}
     assert set(simulated := model.simulate_data(point, np.random.default_rng(0))) == {5}
     assert model.with_data(simulated).data.tolist() == [2] * 5
+
+
+@pytest.mark.parametrize(("slope", "noted"), [(1, False), (8, True)])
+def test_a_note_says_if_the_default_prior_shrinks_the_coefficients(slope, noted):
+    x, errors = np.random.default_rng(0).normal(size=(2, 300))
+    fit = Probit("y ~ x", {"x": x, "y": slope * x > errors}).sample(200, rng=1)
+    assert any("default prior shrinks" in note for note in fit.draws.notes) == noted
