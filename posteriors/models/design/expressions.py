@@ -77,6 +77,24 @@ def _refuse_lost_arithmetic(formula: str) -> None:
         term = text if kind in ("name", "python") and text != "." else None
 
 
+def refuse_added_truths(terms: Any, truths: Container[str]) -> None:
+    """In NumPy True + True is True, where R and spreadsheets count 2. `truths` are such columns."""
+    for factor in factors(terms):
+        tree, aliases = syntax(factor)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+                sides = node.left, node.right
+                names = [getattr(side, "id", "") for side in sides]
+                if all(
+                    isinstance(side, ast.Compare) or aliases.get(name, name) in truths
+                    for side, name in zip(sides, names, strict=True)
+                ):
+                    raise InputError(
+                        f"the term {factor.expr} adds True and False values, which would not count "
+                        "them; write I(1*a + b) for the count, or I(a | b) for either"
+                    )
+
+
 def factors(terms: Any) -> Iterator[Any]:
     """Each factor of some terms, once."""
     return iter(dict.fromkeys(factor for term in terms for factor in term.factors))

@@ -27,7 +27,14 @@ from posteriors.models.design.columns import (
     tidy,
     with_levels,
 )
-from posteriors.models.design.expressions import columns_used, factors, names_used, parse, syntax
+from posteriors.models.design.expressions import (
+    columns_used,
+    factors,
+    names_used,
+    parse,
+    refuse_added_truths,
+    syntax,
+)
 
 # A column of identifiers would otherwise become a square matrix of indicators.
 _MOST_CATEGORIES = 2000
@@ -79,7 +86,10 @@ class FormulaDesign(Design):
         needed = inputs if missing in RESPONSE_OPTIONAL else outputs | inputs
         gaps = {name: column.isna().to_numpy() for name, column in needed.items()}
         kept = rows_to_keep(gaps, len(frame), missing)
-        for factor in factors(getattr(self._spec, "formula", self._spec)):
+        right = getattr(self._spec, "formula", self._spec)
+        truths = {name for name, column in (inputs | outputs).items() if column.dtype == bool}
+        refuse_added_truths([*self._left, *right], truths)
+        for factor in factors(right):
             if "lag(" in factor.expr:
                 raise InputError(
                     f"the term {factor.expr} depends on other rows; add it to the data as a "

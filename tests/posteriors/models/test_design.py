@@ -94,3 +94,14 @@ def test_later_rows_never_change_what_earlier_ones_mean():
     for formula in ("I(y - y.mean()) ~ x", "y ~ I(x - x.mean())"):
         with pytest.raises(InputError, match="depends on the other rows"):
             FormulaDesign(formula, FRAME[:4]).read(FRAME)
+
+
+def test_truths_are_counted_or_refused_but_never_silently_joined():
+    data = {"y": [1.0, 2, 4], "a": [True, True, False], "b": [True, False, False]}
+    for formula in ("y ~ I(a + b)", "I(a + b) ~ y", "y ~ I((y < 3) + b)"):
+        with pytest.raises(InputError, match="adds True and False"):
+            FormulaDesign(formula, data)
+    assert FormulaDesign("y ~ 0 + I(1*a + b) + I(a | b)", data).table.x.T.tolist() == [
+        [2, 1, 0],
+        [1, 1, 0],
+    ]
