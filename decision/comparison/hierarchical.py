@@ -1,6 +1,7 @@
 """The classical estimate of a hierarchical model."""
 
 from dataclasses import replace
+from functools import partial
 
 from decision.comparison.estimate import Classical, classical_estimate
 from posteriors.models import Hierarchical, HierarchicalFit
@@ -11,7 +12,11 @@ def _(model: Hierarchical, fit: HierarchicalFit) -> Classical:
     """Maximum likelihood with the effects integrated out, and their best linear predictions."""
     from decision.comparison.likelihood import maximum_likelihood
 
-    estimate, variables = maximum_likelihood(fit), fit.contents.variables
+    own, report = (partial(model.prior.recentre, sign=sign) for sign in (1, -1))
+    estimate = maximum_likelihood(fit, model.centred(), report, own=own)
+    if estimate.values.isna().all():
+        return estimate
+    variables = fit.contents.variables
     # A correlation has no estimate, and no influence, where a standard deviation is zero.
     values = estimate.values.fillna(0)
     best = {name: values[variables[name].axes.names(name)].to_numpy() for name in model.supports()}

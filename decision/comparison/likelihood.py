@@ -100,12 +100,13 @@ def maximum_likelihood(
     report: Callable[[Parameters], Parameters] = dict,
     starts: int = 1,
     limits: tuple[str, ...] = (),
+    own: Callable[[Parameters], Parameters] = dict,
 ) -> Classical:
     """Climb from the likeliest draws; standard errors are from the observed information.
 
     `model` has the likelihood if the fit's own model restricts it. `report` turns a batch of the
-    free parameters into the variables that the draws show. The elements in `limits` may be
-    infinite and still leave a model that can predict.
+    free parameters into the variables that the draws show, and `own` turns those back. The
+    elements in `limits` may be infinite and still leave a model that can predict.
     """
     model = model or fit.model
     supports = model.supports()
@@ -119,7 +120,7 @@ def maximum_likelihood(
         )
     variables = fit.contents.variables
     with np.errstate(all="ignore"):
-        free = transform.unconstrain({name: variables[name].values for name in supports})
+        free = transform.unconstrain(own({name: variables[name].values for name in supports}))
         surfaces, ignored = _starts(model, transform, free[np.isfinite(free).all(axis=1)], starts)
         peaks = [peak for surface in surfaces if (peak := _climb(surface, ignored))]
         labels = {name: each.axes.names(name) for name, each in variables.items()}

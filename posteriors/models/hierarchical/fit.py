@@ -18,7 +18,7 @@ from posteriors.errors import InputError, listing
 from posteriors.models.design import as_frame
 from posteriors.models.design.columns import labels_in, level_positions
 from posteriors.models.hierarchical.prior import HierarchicalPrior
-from posteriors.models.hierarchical.rows import known_errors
+from posteriors.models.hierarchical.rows import expressed_by, known_errors
 from posteriors.models.plots import plot_intervals
 from posteriors.models.regression.fit import MGF_NOTE
 from posteriors.prediction import Conditional, ConditionalNormal, Predictive
@@ -56,8 +56,11 @@ class HierarchicalFit(Fit):
         return self.draws[names].summary(*args, **options)
 
     def group_coef(self) -> Draws:
-        """Each group's own coefficients on the varying terms: the common one plus its effect."""
-        shares = np.equal.outer(self.model.terms, self.model.varying)
+        """Each group's own coefficients on the varying terms: the common part plus its effect.
+
+        A common term counts if the varying ones can express it, as 1 and center(x) can x.
+        """
+        shares = expressed_by(self.model.x, self.model.z)
         own = self._batch["effect"] + (self._batch["coef"] @ shares)[:, None]
         effect = self.contents.variables["effect"]
         variable = Variable(own.reshape(effect.values.shape), effect.axes)

@@ -49,7 +49,8 @@ class Hierarchical(CompleteModel):
     coef_prior, precision_prior, missing, context
         As for `Regression`; the prior on the coefficients is `Normal`, `Zellner` or `Flat`.
     sd_prior
-        A `priors.HalfT` for `group_sd`. By default its scale is the outcome's whole spread.
+        A `priors.HalfT` for `group_sd`. By default its scale is the outcome's whole spread, and
+        it and `lkj` are for intercepts at the mean of the covariates whose slopes vary with them.
     lkj
         The correlation matrix has a prior density proportional to det^(lkj - 1).
     se
@@ -124,13 +125,17 @@ class Hierarchical(CompleteModel):
                 f"a flat prior gives no posterior, because {covariates.dependent(directions)} are "
                 "collinear; drop columns or use a proper prior, such as the default"
             )
+        paired = self.formula.correlated and len(self.varying) > 1
+        centre = None
+        if sd is None and paired and self.varying[0] == "Intercept":
+            centre = np.append(0, self.z[:, 1:].mean(axis=0))
+        z = self.z if centre is None else self.z - centre
         # Effects of these sizes, in any combination, would account for all of the outcome's spread.
-        sizes = np.linalg.norm(np.linalg.inv(upper_root(self.z)), axis=1) * math.sqrt(len(self.z))
+        sizes = np.linalg.norm(np.linalg.inv(upper_root(z)), axis=1) * math.sqrt(len(z))
         self._rough_sd = sizes * scales.reach / 10
         self._rough_sigma = 1.0 if self.known else self._within_sd() or scales.sigma or 1.0
         if precision is None and not self.known:
             precision = ScaledChiSquare(s2=self._rough_sigma**2, nu=1)
-        paired = self.formula.correlated and len(self.varying) > 1
         return HierarchicalPrior(
             coef,
             precision,
@@ -138,6 +143,7 @@ class Hierarchical(CompleteModel):
             (sd or HalfT(scale=self._rough_sd)).resolve(self.varying),
             Correlations(self.varying, lkj) if paired else None,
             tuple(name for name, part in stated.items() if not part),
+            centre,
         )
 
     def _require_identified(self, precision: Any, sd: Any) -> None:
@@ -173,6 +179,16 @@ class Hierarchical(CompleteModel):
         return Panel(
             table, self.group, len(self.groups), self.prior.coef, self._rough_sigma, self._rough_sd
         )
+
+    def centred(self) -> Self:
+        """The same model with its spreads as the prior states them, which are easier to search."""
+        if self.prior.centre is None:
+            return self
+        return self._changed(z=self.z - self.prior.centre, prior=self.prior.centred)
+
+    def _spreads(self) -> Spreads:
+        centred = self.centred()
+        return Spreads(centred.panel, centred.prior)
 
     def _changed(self, **attributes: Any) -> Self:
         other = copy.copy(self)
@@ -245,7 +261,8 @@ class Hierarchical(CompleteModel):
         return {"coef": coef, **spreads, "effect": effect}
 
     def transition(self, point: Parameters, rng: np.random.Generator) -> Parameters:
-        return take(self._completed(Spreads(self.panel, self.prior).move(point, rng), rng), 0)
+        moved = self._spreads().move(self.prior.recentre(as_batch(point), 1), rng)
+        return take(self._completed(self.prior.recentre(moved, -1), rng), 0)
 
     def sample(
         self, draws: int = 1000, chains: int = 4, rng: Seed = None, n_jobs: int | None = None
@@ -258,7 +275,7 @@ class Hierarchical(CompleteModel):
         require_room(draws, chains, len(self.terms) + len(self.groups) * len(self.varying))
         generator = np.random.default_rng(rng)
         rough = self._rough_sigma, self._rough_sd
-        spreads = Spreads(self.panel, self.prior).sample(*rough, draws, chains, generator)
+        spreads = self.prior.recentre(self._spreads().sample(*rough, draws, chains, generator), -1)
         labels = {name: each.labels for name, each in self.supports().items() if each.labels}
         labels["effect"] = [self.groups, *[self.varying] * (len(self.varying) > 1)]
         made = labelled_draws(self, self._completed(spreads, generator), chains, labels)
@@ -267,12 +284,15 @@ class Hierarchical(CompleteModel):
 
     def _doubts(self, spreads: Draws) -> list[str]:
         doubts, sd = chain_doubts(spreads), self.z.std(axis=0)
-        far = np.array(self.varying)[(sd > 0) & (np.abs(self.z.mean(axis=0)) > 3 * sd)]
+        # Under a centred prior, the only harm is that correlations round to 1.
+        centred = self.prior.centre is not None
+        limit = sd * (1e6 if centred else 3)
+        far = np.array(self.varying)[(sd > 0) & (np.abs(self.z.mean(axis=0)) > limit)]
         advice = (
             f"Far from zero, {listing(far)} ties its slopes to the intercepts; centre it, as in "
             f"(1 + center(x) | {self.formula.group})."
         )
-        return doubts + [advice] * bool(doubts and len(far))
+        return doubts + [advice] * bool(len(far) and (doubts or centred))
 
     def __repr__(self) -> str:
         head = (

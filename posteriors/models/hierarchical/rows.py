@@ -8,6 +8,7 @@ import pandas as pd
 
 from posteriors.arrays import Array
 from posteriors.errors import InputError
+from posteriors.linalg import null_space, upper_root
 from posteriors.models.design.columns import column_named, is_numeric, tidy
 
 
@@ -20,6 +21,13 @@ def known_errors(frame: pd.DataFrame, se: Any) -> Array:
     if not is_numeric(column) or ((column <= 0) | (column == np.inf)).any():
         raise InputError("se must hold positive, finite numbers: each row's standard error")
     return column.to_numpy(float)
+
+
+def expressed_by(x: Array, z: Array) -> Array:
+    """For each column of `x`, the weights on those of `z` that make it, or zeros if none do."""
+    root, q = upper_root(np.column_stack([z, x])), z.shape[1]
+    within = [len(null_space(upper_root(root[:, [*range(q), at]]))) for at in range(q, len(root))]
+    return (np.linalg.solve(root[:q, :q], root[:q, q:]) * within).T
 
 
 def row_log_densities(errors: Array, z: Array, groups: Array, sigma: Array, root: Array) -> Array:

@@ -19,7 +19,7 @@ from posteriors.models.hierarchical.prior import HierarchicalPrior
 from posteriors.parallel import Progress
 from posteriors.simulators.maps import Component
 from posteriors.simulators.proposals import Proposal
-from posteriors.simulators.target import Target, as_batch
+from posteriors.simulators.target import Target
 from posteriors.simulators.walkers import Walkers
 from posteriors.simulators.warmup import warm_up
 from posteriors.supports import Support, Transform
@@ -157,9 +157,8 @@ class Spreads:
                 progress.advance(count)
         return points.swapaxes(0, 1).reshape(-1, starts.shape[1])
 
-    def move(self, point: Parameters, rng: np.random.Generator) -> Parameters:
+    def move(self, batch: Parameters, rng: np.random.Generator) -> Parameters:
         """A batch of one, after untuned steps of either kind. The proposal comes from the prior."""
-        batch = as_batch(point)
         if len(self.prior.varying) > 1 and rng.random() < 0.5:
             paths = replace(self._paths, step=1.5)
             moved = paths.move(paths.place(self._transform.unconstrain(batch)), rng)[0]

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from decision import LinLin, bayes_action
+from decision import LinLin, bayes_action, compare
 from posteriors import Hierarchical, InputError
 from posteriors.models.hierarchical.formula import split_formula
 from posteriors.priors import HalfT, Normal, ScaledChiSquare
@@ -92,6 +92,37 @@ def test_units_change_nothing_else(fit):
     for name in ("coef", "group_sd"):
         ours, theirs = fit.draws[name].expectation(), other.draws[name].expectation()
         assert (abs(theirs.value / [1e6, 1e9] - ours.value) < 6 * ours.nse).all()
+
+
+def test_a_covariate_far_from_zero_changes_nothing_else(fit):
+    far = Hierarchical("y ~ x + (1 + x | g)", panel().eval("x = x + 1e4")).sample(500, rng=1)
+    assert far.summary().ess_bulk.min() > 500
+    ours, theirs = (
+        each.predictive({"g": "new", "x": x}, new_groups=True).quantile(0.9)
+        for each, x in ((fit, 3), (far, 3 + 1e4))
+    )
+    assert abs(ours.value - theirs.value) < 4 * (ours - theirs).nse
+    slopes = [compare(each).loc["group_sd[x]", "classical"] for each in (fit, far)]
+    assert slopes[0] == pytest.approx(slopes[1], rel=1e-3)
+
+
+def test_the_default_prior_has_the_density_of_its_centred_draws():
+    prior = Hierarchical("y ~ (1 + x + z | g)", panel().eval("x = x + 3")).prior
+    own = prior.centred.simulate_spreads(1, np.random.default_rng(0))
+    nudged = np.hstack([own["group_sd"], own["group_corr"]]) + 1e-7 * np.eye(7, 6, -1)
+    batch = {"sigma": np.ones(7), "group_sd": nudged[:, :3], "group_corr": nudged[:, 3:]}
+    shown = prior.recentre(batch, -1)
+    table = np.hstack([shown["group_sd"], shown["group_corr"]])
+    stretch = np.linalg.slogdet((table[1:] - table[0]) / 1e-7)[1]
+    expected = prior.centred.log_spreads(batch)[0] - stretch
+    assert prior.log_spreads(shown)[0] == pytest.approx(expected, abs=1e-4)
+
+
+def test_group_coefficients_include_common_terms_that_are_written_otherwise():
+    frame = panel().eval("x = x + 50")
+    fit = Hierarchical("y ~ x + (1 + center(x) | g)", frame).sample(50, rng=1)
+    level, above = fit.group_mean({"g": [3, 3], "x": frame.x.mean() + np.arange(2)}).values.T
+    assert fit.group_coef().values[:, 3] == pytest.approx(np.c_[level, above - level])
 
 
 def test_new_groups_are_named_and_share_their_effects(fit):
