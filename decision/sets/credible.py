@@ -41,6 +41,8 @@ def credible_set(draws: Any, level: float = 0.95, kind: str = "hpd") -> Credible
         raise InputError(f"kind must be one of {listing(map(repr, KINDS))}, got {kind!r}")
     if hasattr(draws, "to_scipy"):
         draws = draws.to_scipy()
+    if isinstance(draws, pd.Series) and (draws.index.name, draws.name) == ("state", "probability"):
+        draws = Draws(draws.index.to_numpy(), draws.to_numpy(), exact=True)  # a DiscretePrior's
     if hasattr(draws, "ppf"):
         return _of_distribution(draws, level, kind)
     source = draws if isinstance(draws, Predictive) else Draws(draws)
@@ -88,16 +90,24 @@ def _of_distribution(distribution: Any, level: float, kind: str) -> CredibleSet:
     if np.ndim(middle := distribution.ppf(0.5)) or np.isnan(middle):
         raise InputError("give one distribution, whose arguments are single valid numbers")
     if hasattr(distribution, "pmf"):
-        low, high = distribution.ppf([1e-15, 1 - 1e-15])
-        if not high - low < _MOST_VALUES:
-            raise InputError("this distribution takes too many values to list; pass draws from it")
-        values = np.arange(low, high + 1)
-        return credible_set(Draws(values, distribution.pmf(values), exact=True), level, kind)
+        return credible_set(_listed(distribution), level, kind)
     if kind == "hpd":
         ends = density.of_distribution(distribution, level)
     else:
         ends = distribution.ppf([_tails(level, kind)])
     return CredibleSet(level, kind, Estimate(ends, np.zeros_like(ends)), source=distribution)
+
+
+def _listed(distribution: Any) -> Draws:
+    """A discrete SciPy distribution as exact draws."""
+    family = getattr(distribution, "dist", distribution)
+    if hasattr(family, "xk"):  # its values were listed, and need not be whole
+        return Draws(family.xk + (distribution.support()[0] - family.xk[0]), family.pk, exact=True)
+    low, high = distribution.ppf([1e-15, 1 - 1e-15])
+    if not high - low < _MOST_VALUES:
+        raise InputError("this distribution takes too many values to list; pass draws from it")
+    values = np.arange(low, high + 1)
+    return Draws(values, distribution.pmf(values), exact=True)
 
 
 def _highest(marginal: Sampled, level: float) -> tuple[Estimate, bool]:

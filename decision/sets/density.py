@@ -3,21 +3,26 @@
 Draws are first cut at every valley that is too deep to be noise. In each part, the quantile is a
 smooth function x(z) of the normal score, and the density is phi(z) / x'(z). So it is log x' that is
 smoothed: it is constant for a normal, linear for a lognormal, and about quadratic at a bound or in
-a heavy tail. No bandwidth in the outcome's units is needed, and none blurs a bound or a gap.
+a heavy tail. No bandwidth in the outcome's units is needed, and none blurs a bound or a gap. One in
+scores is chosen from the draws, so that a shoulder or a spike is not smoothed away.
 """
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.linalg import hadamard
 from scipy.special import ndtr, ndtri
 
 from posteriors.accuracy import Sampling
 from posteriors.arrays import Array
 
-BATCHES = 20
+BATCHES = 16
+_HALVES = (hadamard(BATCHES)[1:] > 0).astype(float)
 _MOST_KNOTS = 8192
 _SCORES = np.linspace(-4.5, 4.5, 361)
 _BELOW = np.r_[0, ndtr(_SCORES[1:-1]), 1]
@@ -32,11 +37,14 @@ def above_a_height(below: Array, log_density: Array, level: float) -> Array:
     """
     left, right, masses = log_density[:-1], log_density[1:], np.diff(below)
     top, drop = np.maximum(left, right), np.abs(right - left).clip(1e-300)
-    low, high = log_density.min(), log_density.max()
-    for _ in range(60):
-        height = (low + high) / 2
-        held = masses @ (np.clip(top - height, 0, drop) / drop)
-        low, high = (height, high) if held >= level else (low, height)
+
+    def held(height: float) -> float:
+        return masses @ (np.minimum(np.maximum(top - height, 0), drop) / drop)
+
+    # What is held is linear in the height between those of the points.
+    heights = np.sort(log_density)
+    at = bisect_left(heights, True, 1, len(heights) - 1, key=lambda height: held(height) < level)
+    low = np.interp(level, [held(heights[at]), held(heights[at - 1])], heights[[at, at - 1]])
     inside = log_density >= low
     cells = np.flatnonzero(inside[:-1] != inside[1:])
     crossings = below[cells] + masses[cells] * np.abs(left[cells] - low) / drop[cells]
@@ -62,28 +70,29 @@ class Found:
 
 
 def of_draws(values: Array, shares: Array, sampling: Sampling, level: float) -> Found:
-    """The set that holds `level` of these `shares`. NSEs are by a jackknife over runs of rows."""
+    """The set that holds `level` of these `shares`.
+
+    NSEs are from how far the ends move when half of the runs of rows are left out. Smaller changes,
+    as in a jackknife, would miss an end's jumps to a bound or along a flat stretch.
+    """
     knots, table = _tabulated(values, shares)
     below = _cumulative(table.sum(axis=0))
     effective = _effective(values, shares, np.interp(np.arange(1, 16) / 16, below, knots), sampling)
-    cuts = [0, *_valleys(knots, below, 0, len(knots) - 1, effective), len(knots) - 1]
-    ends = _pieces(knots, below, cuts, effective, level)
+    ends = _pieces(knots, below, effective, level)
     others = [
-        _pieces(knots, _cumulative(rest), cuts, effective, level)
-        for row in table
-        if (rest := table.sum(axis=0) - row).any()
+        _pieces(knots[half > 0], _cumulative(half[half > 0]), effective / 2, level)
+        for half in _HALVES @ table
+        if np.count_nonzero(half) > 1
     ]
     if len(others) < 2:
         return Found(ends, np.full(ends.shape, np.inf), steady=True)
     nearest = np.array(
         [np.take_along_axis(each, abs(each - ends[:, None]).argmin(axis=1), 0) for each in others]
     )
-    errors = math.sqrt(len(others) - 1) * (nearest - ends).std(axis=0)
-    # An end at the last draw is short of the bound by about the spacing of the draws there.
-    spacings = abs(
-        np.interp([_FEW / effective, 1 - _FEW / effective], below, knots) - knots[[0, -1]]
-    )
-    errors = np.maximum(errors, (ends == knots[[0, -1]]) * spacings / _FEW)
+    errors = np.sqrt(((nearest - ends) ** 2).mean(axis=0))
+    # Among the last few draws, an end is known no better than their spread.
+    few = np.interp([0, _FEW / effective, 1 - _FEW / effective, 1], below, knots)
+    errors = np.maximum(errors, np.select([ends < few[1], ends > few[2]], np.diff(few)[::2]))
     return Found(ends, errors, all(len(each) == len(ends) for each in others))
 
 
@@ -153,33 +162,53 @@ def _bottom(knots: Array, below: Array, start: float, stop: float) -> float:
     return (edges[at] + edges[at + 8]) / 2
 
 
+class _Smoother:
+    """Local quadratics of several bandwidths, for the logs of the widths of bins of scores."""
+
+    def __init__(self, count: float) -> None:
+        self.reach = float(np.clip(-ndtri(min(_FEW / count, 0.5)), 1, 3.5))
+        edges, step = np.linspace(-self.reach, self.reach, 2 + int(8 * self.reach), retstep=True)
+        self.below, middles = ndtr(edges), edges[1:] - step / 2
+        self._counts = count * np.diff(self.below)
+        self._offsets = 0.5 / (self._counts + 1) - math.log(step)  # a spacing's log is biased down
+        bandwidths = np.geomspace(1.6 * count ** (-1 / 9), 0.6 * step, 4)[:, None, None]
+        # A quadratic about each score, carried on beyond the last bins.
+        scores = np.r_[_SCORES, middles][:, None]
+        gaps = (middles - scores.clip(-self.reach, self.reach)) / bandwidths
+        basis = (middles - scores)[..., None] ** np.arange(3)
+        weighted = (basis * (self._counts * np.exp(-(gaps**2) / 2))[..., None]).mT
+        rows = np.linalg.solve(weighted @ basis, weighted)[:, :, 0]
+        self._at_scores, self._at_bins = np.split(rows, [len(_SCORES)], axis=1)
+
+    def __call__(self, widths: Array) -> Array:
+        """log x' at `_SCORES`, by the bandwidth that is best by Mallows' criterion."""
+        logs = np.log(widths.clip(1e-300)) + self._offsets
+        misfits = (self._at_bins @ logs - logs) ** 2 @ self._counts
+        best = (misfits + 2 * self._at_bins.trace(axis1=1, axis2=2)).argmin()
+        return self._at_scores[best] @ logs
+
+
+_smoother = lru_cache(_Smoother)
+
+
 def _log_density(knots: Array, below: Array, count: float, floors: Array) -> Array:
     """At `_SCORES` within one part, whose probabilities are `below`, and with a single peak.
 
     On either side of the peak it falls no lower than that side's floor.
     """
     start, mass = below[0], max(below[-1] - below[0], 1e-300)
-    reach = float(np.clip(-ndtri(min(_FEW / max(count, 1), 0.5)), 1, 3.5))
-    edges, step = np.linspace(-reach, reach, 2 + int(5 * reach), retstep=True)
-    middles, counts = edges[1:] - step / 2, max(count, 1) * np.diff(ndtr(edges))
-    widths = np.diff(np.interp(start + mass * ndtr(edges), below, knots)).clip(1e-300)
-    logs = np.log(widths / step) + 0.5 / (counts + 1)  # the log of a spacing is biased down
-
-    # A local quadratic about each bin, carried on beyond the last ones.
-    bandwidth = 1.6 * max(count, 1) ** (-1 / 9)
-    gaps = middles - _SCORES.clip(-reach, reach)[:, None]
-    basis = (middles - _SCORES[:, None])[..., None] ** np.arange(3)
-    weighted = (basis * (counts * np.exp(-((gaps / bandwidth) ** 2) / 2))[..., None]).mT
-    slopes = np.linalg.solve(weighted @ basis, weighted @ logs[:, None])[:, 0, 0]
-
+    # Counts are rounded, so that few smoothers are ever made.
+    smoother = _smoother(2 ** (round(3 * math.log2(max(count, 1))) / 3))
+    slopes = smoother(np.diff(np.interp(start + mass * smoother.below, below, knots)))
     density = math.log(mass / math.sqrt(2 * math.pi)) - _SCORES**2 / 2 - slopes
-    peak = np.where(abs(_SCORES) <= reach, density, -np.inf).argmax()
+    peak = np.where(abs(_SCORES) <= smoother.reach, density, -np.inf).argmax()
     for side, floor in zip((density[peak::-1], density[peak:]), floors, strict=True):
         side[:] = np.minimum.accumulate(side).clip(min(floor, side[0]))
     return density - _RAMP * abs(_SCORES - _SCORES[peak])
 
 
-def _pieces(knots: Array, below: Array, cuts: list[int], effective: float, level: float) -> Array:
+def _pieces(knots: Array, below: Array, effective: float, level: float) -> Array:
+    cuts = [0, *_valleys(knots, below, 0, len(knots) - 1, effective), len(knots) - 1]
     # A shallow valley is best measured across its cut, which neither part sees beyond.
     half = (1 - level) / 16
     spans = np.interp(below[cuts] + half, below, knots) - np.interp(

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, signal, stats
 
 from decision import credible_set, credible_sets
-from posteriors import BetaBinomial, Draws, InputError
+from posteriors import BetaBinomial, DiscretePrior, Draws, InputError
 
 
 def shortest(distribution, level):
@@ -66,6 +66,34 @@ def test_the_nses_describe_the_errors_of_a_correlated_chain():
     errors = np.vstack([each.intervals for each in found]) - stats.norm.interval(0.9)
     ratio = np.sqrt(np.mean(errors**2) / np.mean(np.square([each.nse for each in found])))
     assert abs(ratio - 1) < 4 / np.sqrt(2 * errors.size)
+
+
+@pytest.mark.parametrize(
+    ("distribution", "level"),
+    [(stats.lognorm(2), 0.9), (stats.beta(0.5, 0.5), 0.9), (stats.uniform(), 0.9)],
+)
+def test_the_nses_cover_on_skewed_and_flat_densities(distribution, level):
+    exact, count = np.array(credible_set(distribution, level).intervals), 20
+    found = [credible_set(x, level).ends for x in distribution.rvs((count, 4000), random_state=0)]
+    covered = np.mean([abs(ends.value - exact) < 2.13 * ends.nse for ends in found], axis=0)
+    assert covered.min() > 0.95 - 4 * np.sqrt(0.95 * 0.05 / count)
+
+
+def test_a_spike_is_not_smoothed_away():
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random(40_000) < 0.8, rng.normal(0, 0.3, 40_000), rng.normal(2, 2, 40_000))
+    grid = np.linspace(-10, 14, 100_001)
+    density = 0.8 * stats.norm.pdf(grid, 0, 0.3) + 0.2 * stats.norm.pdf(grid, 2, 2)
+    order = np.argsort(-density)
+    inside = grid[order[density[order].cumsum() < density.sum() / 2]]
+    assert_near(credible_set(x, 0.5), [(inside.min(), inside.max())])
+
+
+def test_listed_values_need_not_be_whole():
+    chances = {0.5: 0.2, 1.7: 0.5, 3: 0.3}
+    listed = stats.rv_discrete(values=([*chances], [*chances.values()]))
+    for each in (listed, listed(), DiscretePrior([], chances, stats.norm).posterior):
+        assert credible_set(each, 0.7).intervals == [(1.7, 1.7), (3, 3)]
 
 
 def test_discrete_draws():
