@@ -12,7 +12,7 @@ from posteriors.errors import InputError, listing
 from posteriors.models.design import as_frame
 from posteriors.models.design.columns import column_named, labels_in, tidy
 from posteriors.models.states.labels import read_states
-from posteriors.models.states.periods import count_periods
+from posteriors.models.states.periods import count_periods, periods_of_headings
 
 _MOST_STATES, _LONGEST_GAP = 200, 1000
 
@@ -61,6 +61,7 @@ def read_histories(
     if (repeats := order[(lags == 0) & ~first]).size:
         found = listing((f"{units[at]} in {periods.iloc[at]}" for at in repeats[:100]), 4)
         remedy = "keep one row for each" if unit else "name the column of units, as unit="
+        remedy += ", or number periods that are shorter than a day" * step.endswith("day(s)")
         raise InputError(f"{len(repeats):,} rows repeat a period ({found}); {remedy}")
     lags[first] = 0
     notes = _check_lags(lags, step)
@@ -101,12 +102,9 @@ def _wide(table: Any, unit: str | None) -> tuple[pd.Series, pd.Categorical, pd.S
             f"the column {kinds.idxmax()!r} differs in every row, so it seems to name the units; "
             "pass it as unit=, and leave only the periods' columns besides"
         )
-    # Headings such as years give the periods; others are taken as successive.
-    headings = pd.to_numeric(pd.Series(frame.columns, dtype=object), errors="coerce")
-    periods = pd.Series(range(frame.shape[1])) if headings.hasnans else headings
     column = pd.concat([values for _, values in frame.items()]).rename("state")
     units = pd.Categorical(np.tile(np.arange(len(frame)), frame.shape[1]))
-    return column, units, periods.repeat(len(frame))
+    return column, units, periods_of_headings(frame.columns).repeat(len(frame))
 
 
 def _check_lags(lags: Array, step: str) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Periods as people record them, turned into whole steps."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,22 @@ def count_periods(periods: pd.Series, name: str) -> tuple[Array, str]:
     numbers = numbers - numbers.min()
     step = int(np.gcd.reduce(numbers)) or 1
     return (numbers // step)[codes], f"{step} {unit or f'in {name}'}" if unit or step > 1 else ""
+
+
+def periods_of_headings(headings: pd.Index) -> pd.Series:
+    """Those of a table in wide form: its numbers or dates, and otherwise 0, 1, 2, ..."""
+    texts = pd.Series([str(each) for each in headings], dtype=object)
+    if not (numbers := pd.to_numeric(texts, errors="coerce")).hasnans:
+        return numbers
+    with suppress(InputError):  # they need not be dates, nor distinct days
+        dates = pd.Series(headings.tolist())
+        if texts.str.match(r"\d{4}").all() and pd.Index(count_periods(dates, "")[0]).is_unique:
+            return dates
+    # A pivot sorts headings as text, which puts wave10 before wave2.
+    stems, numbers = texts.str.extract(r"^(\D+)(\d+)$").T.to_numpy()
+    if texts.is_monotonic_increasing and len(set(stems)) == 1 and pd.notna(numbers).all():
+        return pd.Series(numbers.astype(int))
+    return pd.Series(range(len(headings)))
 
 
 def _numbers(levels: pd.Index, name: str) -> tuple[Array, str]:

@@ -177,3 +177,13 @@ def test_a_column_of_names_is_not_taken_for_a_period():
     with pytest.raises(InputError, match="'id' differs in every row"):
         MarkovChain(named)
     assert (MarkovChain(named, unit="ID").counts.moves[1] == 4 * np.array(MOVES)).all()
+
+
+@pytest.mark.parametrize(
+    "heading", [lambda t: f"wave{t}", lambda t: pd.Timestamp(2020, t, 1), lambda t: f"2020-{t:02}"]
+)
+def test_headings_give_the_order_and_gaps_of_a_wide_table(heading):
+    wide = pd.DataFrame([list("aabba"), list("babbb")], columns=[1, 2, 3, 10, 11])
+    model = MarkovChain(wide.rename(columns=heading).sort_index(axis=1))
+    assert model.lags.tolist() == [0, 1, 1, 7, 1] * 2
+    assert model.data.tolist() == MarkovChain(wide).data.tolist()
