@@ -192,7 +192,11 @@ def _likeliest(
     firsts, lasts = chosen & ~np.r_[False, linked], chosen & ~np.r_[linked, False]
     shaky = doubtful | np.r_[False, doubtful[:-1] & joined] | np.r_[doubtful[1:] & joined, False]
     errors = np.column_stack([shaky[firsts], shaky[lasts]]) * (step / 2)
-    estimate = Estimate(np.column_stack([atoms[firsts], atoms[lasts]]), errors)
+    ends = np.column_stack([atoms[firsts], atoms[lasts]])
+    # A long run of doubtful values about an end spans some four of its NSEs.
+    nearest = np.searchsorted((ends.flat[1:] + ends.flat[:-1]) / 2, atoms[doubtful])
+    runs = np.bincount(nearest, minlength=ends.size).reshape(ends.shape)
+    estimate = Estimate(ends, errors * np.maximum(runs / 2, 1))
     if doubtful.any():
         unsure = listing((f"{atom:g}" for atom in atoms[doubtful]), 6)
         estimate = estimate.noting(f"The draws do not settle which of these belong: {unsure}.")

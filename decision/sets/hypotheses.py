@@ -100,8 +100,8 @@ def hypothesis_test(
     Parameters
     ----------
     posterior
-        A fit, which also gives the p-value, or any draws. Draws of true and false, such as
-        ``draws["a"] > draws["b"]``, state the null themselves.
+        A fit or a one-parameter conjugate model, which also give the p-value, or any draws. Draws
+        of true and false, such as ``draws["a"] > draws["b"]``, state the null themselves.
     name
         The parameter or term, if there are several.
     at_least, at_most
@@ -117,12 +117,14 @@ def hypothesis_test(
     Examples
     --------
     >>> from posteriors import BetaBinomial
-    >>> test = hypothesis_test(BetaBinomial(9, 10).sample(rng=1), at_most=0.5)
+    >>> test = hypothesis_test(BetaBinomial(9, 10), at_most=0.5)
     >>> test.reject, round(test.probability.value, 4), round(test.p_value, 4)
     (True, 0.0059, 0.0107)
     """
     rejecting = float(require_positive("false_rejection", false_rejection))
     accepting = float(require_positive("false_acceptance", false_acceptance))
+    if isinstance(posterior, OneParameter):  # answered exactly, whatever the draws
+        posterior = posterior.sample(10, 1, rng=0)
     draws = _one(Draws(posterior), name)
     name, values = draws.names[0], draws.variable.numbers(draws.names[0]).ravel()
     model = posterior.model if isinstance(posterior, Fit) else None

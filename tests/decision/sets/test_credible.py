@@ -101,6 +101,8 @@ def test_discrete_draws():
     assert (found.intervals, found.probability) == ([(0, 0), (9, 9)], pytest.approx(0.92))
     assert credible_set(stats.poisson(4), 0.9).intervals == [(1, 7)]
     assert credible_set(stats.poisson(4).rvs(10_000, random_state=0), 0.9).intervals == [(1, 7)]
+    many = credible_set(stats.poisson(3000).rvs(40_000, random_state=0), 0.9)
+    assert min(many.nse[0]) > 1
     wide = credible_set(stats.poisson(10**6).rvs(4000, random_state=0), 0.9)
     assert_near(wide, [stats.poisson(10**6).interval(0.9)])
 
