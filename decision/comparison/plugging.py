@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from decision.constrained.region import Region
 from decision.optimisers import solve
 from decision.outcomes import Outcome, OutcomeSource
 from decision.plain import plain
@@ -166,6 +167,15 @@ def _decide(decision: Decision, outcome: Any, rng: Seed = None) -> Decision:
         raise InputError(f"with the estimate taken for the truth, {error}") from error
 
 
+def _action_at(decision: Decision, sure: Draws) -> Array:
+    """The best action for a sure outcome. A mean or a quantile of that is the outcome itself."""
+    loss, actions = decision.problem.loss, decision.problem.actions
+    boxed = actions.continuous and not isinstance(actions, Region)
+    if loss.exact_method and loss.elementwise and boxed:
+        return np.clip(sure.values.ravel(), actions.low, actions.high)
+    return _decide(decision, sure).x
+
+
 def _preferring_estimate(naive: Decision) -> Decision:
     """Of equally good actions, such as all within a radius of a sure outcome, take the outcome."""
     problem, outcome = naive.problem, naive.problem.outcome
@@ -291,10 +301,8 @@ def _with_error_of_mean(decision: Decision, naive: Decision) -> Estimate:
     values = _values(problem.outcome)
     means = {name: _average(sampling, each.values) for name, each in values.items()}
     pulls = {name: _batch_pulls(sampling, each.values) for name, each in values.items()}
-    moved = []
-    for batch in range(_BATCHES):
-        point = {name: means[name] + pulls[name][batch] for name in means}
-        moved.append(_decide(decision, _certain(point, values, problem.outcome.named)).x)
+    points = ({name: means[name] + pulls[name][at] for name in means} for at in range(_BATCHES))
+    moved = [_action_at(decision, _certain(each, values, problem.outcome.named)) for each in points]
     if (np.array(moved) == naive.x).all():
         return _cost(decision, gaps)
     with np.errstate(invalid="ignore"):
