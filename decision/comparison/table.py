@@ -15,6 +15,14 @@ _POSTERIOR = ["posterior_mean", "nse", "posterior_sd", "posterior_low", "posteri
 _CLASSICAL = ["classical", "classical_se", "classical_low", "classical_high"]
 
 
+class _Whole(pd.DataFrame):
+    """A table that prints every column, where pandas would leave out the middle ones."""
+
+    def __repr__(self) -> str:
+        with pd.option_context("display.max_columns", None):
+            return super().__repr__()
+
+
 def compare(
     fit: Any,
     classical: Any = None,
@@ -46,9 +54,9 @@ def compare(
     [0.8, 0.8]
     """
     require_probability("level", level)
-    draws = Draws(fit)
     if classical is None:
         require_fit(fit, "without a statsmodels result as its second argument, compare")
+    draws = Draws(fit)
     table, remarks = _classical_table(fit if classical is None else classical, level)
     method, notes = table.attrs["method"], table.attrs["notes"]
     matches = {name: name for name in table.index}
@@ -65,7 +73,7 @@ def compare(
     said = ["; ".join(filter(None, (remarks.get(row), doubts.get(row)))) for row in table.index]
     if any(said):
         table["note"] = said
-    table.index = _bare_names(table.index)
+    table = _Whole(table.set_axis(_bare_names(table.index)))
     table.attrs.update(method=method, level=level, notes=(*notes, *draws.notes))
     return table
 
@@ -123,7 +131,8 @@ def _classical_table(result: Any, level: float) -> tuple[pd.DataFrame, dict[str,
 def _spelling(name: str) -> str:
     """A term as statsmodels, formulaic, R or Bambi would write it, in one form."""
     plain = re.sub(r"C\((\w+)\)", r"\1", name).replace("[T.", "[").replace("np.", "")
-    plain = re.sub(r"[\s()\[\]]", "", plain).casefold()
+    plain = re.sub(r"\[True\]|(?<=\w)TRUE\b", "", plain)
+    plain = ":".join(sorted(re.sub(r"[\s()\[\]]", "", plain).casefold().split(":")))
     return "intercept" if plain == "const" else plain
 
 

@@ -204,3 +204,13 @@ def test_the_command_with_outside_draws_and_a_plot(frame, tmp_path, monkeypatch)
     assert row["classical"] == pytest.approx(stats.linregress(frame.x, frame.y).slope)
     assert round(row["posterior_mean"]) == 7
     assert (tmp_path / "forest.png").stat().st_size
+
+
+def test_boolean_terms_and_interactions_match_in_any_spelling_and_all_columns_print():
+    x, y = np.random.default_rng(0).normal(size=(2, 30))
+    frame = pd.DataFrame({"x": x, "y": y, "b": np.arange(30) % 2 == 0})
+    fit = Regression("y ~ x * b", frame, priors.Flat()).sample(rng=1)
+    table = compare(fit, smf.ols("y ~ b * x", frame).fit())
+    assert (abs(table["classical"] - table["posterior_mean"]) < 4 * table["nse"]).all()
+    with pd.option_context("display.max_columns", 4):
+        assert "posterior_mean" in repr(table)
