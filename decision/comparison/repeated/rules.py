@@ -14,7 +14,7 @@ from decision.comparison.estimate import classical_estimate
 from decision.comparison.regression import without_draws
 from decision.comparison.repeated.linear import Posteriors, Projection
 from decision.losses import LinLin, Loss, Quadratic
-from posteriors import CompleteModel, InputError, Regression
+from posteriors import CompleteModel, InputError, NormalGamma, Regression
 from posteriors.arrays import Array
 from posteriors.draws.variable import Axes
 from posteriors.linalg import null_space
@@ -126,6 +126,9 @@ def _closed_classical(model: Any, question: Question) -> Callable[[Array], Array
             return np.array([value, *interval(question.level)])
 
         return partial(_by_statistic, model, answer)
+    if isinstance(model, NormalGamma) and question.name == "mean" and len(model.data) > 1:
+        ones = Projection(model.sizes[:, None])
+        return partial(ones.least_squares, terms=np.zeros(1, int), level=question.level)
     terms = _terms(model, question)
     if terms is None or len(null_space(model.covariates.root)):
         return None
@@ -135,13 +138,16 @@ def _closed_classical(model: Any, question: Question) -> Callable[[Array], Array
 def _closed_bayes(model: Any, question: Question) -> Callable[[Array], Array] | None:
     if not question.closed_form:
         return None
-    if isinstance(model, OneParameter) and model.parameter == question.name:
 
-        def answer(statistic: Array) -> Array:
-            posterior = model.updated(statistic)
+    def answer(statistic: Any) -> Array:
+        posterior = model.updated(statistic)
+        with np.errstate(all="ignore"):
             return np.where(posterior.proper, question.answer(posterior), np.nan)
 
+    if isinstance(model, OneParameter) and model.parameter == question.name:
         return partial(_by_statistic, model, answer)
+    if isinstance(model, NormalGamma) and question.name == "mean":
+        return lambda data: answer(model.statistic(data))[..., None]
     terms = _terms(model, question)
     if terms is None or model.exact_posterior is None:
         return None

@@ -12,6 +12,7 @@ from posteriors.arrays import Array
 from posteriors.draws import Variable
 from posteriors.draws.variable import find
 from posteriors.errors import listing
+from posteriors.models.states.labels import Chances
 from posteriors.supports import Support
 
 
@@ -96,4 +97,6 @@ def _assembled(
         with np.errstate(all="ignore"):
             if name in supports and np.isnan(supports[name].unconstrain(batch[name])).any():
                 raise InputError(f"some true values of {name} are outside its range; mend them")
+        if isinstance(supports.get(name), Chances) and not np.allclose(batch[name].sum(-1), 1):
+            raise InputError(f"the true {name} must sum to 1 over the states; mend it")
     return batch

@@ -5,13 +5,15 @@ from __future__ import annotations
 import copy
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from posteriors.arrays import Array, Seed
 from posteriors.complete import CompleteModel, Fit, Parameters, PriorKind
+from posteriors.draws.variable import Axes
 from posteriors.errors import InputError
 from posteriors.models.assembly import labelled_draws, require_room
 from posteriors.prediction import Predictive
@@ -36,6 +38,13 @@ def numbers(name: str, given: Any, holds: Callable[[Array], Any], wanted: str) -
             f"{name} must be {wanted}, but {bad.sum():,} of {len(values):,} are not, such as "
             f"{values[bad][0]:g}"
         )
+    return values
+
+
+def paired(values: Any, observations: Any, name: str) -> Any:
+    """A Series in the order of a Series of observations. Anything else is in order already."""
+    if isinstance(values, pd.Series) and isinstance(observations, pd.Series):
+        return Axes((observations.index,)).align(values, name)
     return values
 
 
@@ -236,7 +245,13 @@ class ConjugateFit(Fit):
         return self.model.posterior
 
     def predictive(self, *args: Any, **options: Any) -> Predictive:
-        """The distribution of a new observation, of the given `trials`, `exposure` or `sigma`."""
-        return concentrated(
+        """The distribution of a new observation, of the given `trials`, `exposure` or `sigma`.
+
+        A sequence of those gives an outcome for each, labelled if it is a Series.
+        """
+        made = concentrated(
             self.draws, lambda batch: self.model.outcome(batch, *args, **options), rng=self.seed
         )
+        sizes: Any = next(iter((*args, *options.values())), 1)
+        labelled = isinstance(sizes, pd.Series) and len(sizes) > 1
+        return replace(made, axes=Axes((sizes.index,))) if labelled else made

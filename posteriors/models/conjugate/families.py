@@ -8,7 +8,7 @@ from scipy.special import bdtr, gammaln, xlog1py, xlogy
 from posteriors.arrays import Array
 from posteriors.complete import Parameters
 from posteriors.errors import InputError
-from posteriors.models.conjugate.base import OneParameter, beside, numbers
+from posteriors.models.conjugate.base import OneParameter, beside, numbers, paired
 from posteriors.priors import Beta, Gamma, Jeffreys, Pareto
 from posteriors.supports import Real
 
@@ -54,7 +54,7 @@ class BetaBinomial(OneParameter):
 
     def _read(self, successes: Any, trials: Any = 1) -> tuple[Array, Array]:
         data = _counts("successes", successes)
-        sizes = beside(data, "trials", _counts("trials", trials))
+        sizes = beside(data, "trials", _counts("trials", paired(trials, successes, "trials")))
         if (over := data > sizes).any():
             raise InputError(
                 f"there are more successes than trials, as {data[over][0]:g} in "
@@ -111,7 +111,7 @@ class GammaPoisson(OneParameter):
 
     def _read(self, counts: Any, exposure: Any = 1) -> tuple[Array, Array]:
         data = _counts("counts", counts)
-        return data, beside(data, "exposure", _exposures(exposure))
+        return data, beside(data, "exposure", _exposures(paired(exposure, counts, "exposure")))
 
     def _default_prior(self) -> Gamma:
         return Gamma(shape=0.5, rate=_require_scale(self.sizes.sum()) / (2 * self.data.sum() + 2))

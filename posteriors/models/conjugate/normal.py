@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from posteriors.arrays import Array
 from posteriors.complete import Parameters
 from posteriors.errors import InputError
-from posteriors.models.conjugate.base import Conjugate, OneParameter, beside, numbers
+from posteriors.models.conjugate.base import Conjugate, OneParameter, beside, numbers, paired
 from posteriors.priors import Covariates, Flat, Jeffreys, Normal, ScaledChiSquare
 from posteriors.priors.families import Gaussian
 from posteriors.supports import Real, Support
@@ -69,8 +70,8 @@ class NormalMean(OneParameter):
         return _sigmas(self._sigma if sigma is None else sigma)
 
     def _read(self, values: Any, sigma: Any = None) -> tuple[Array, Array]:
-        data = _values(values)
-        return data, beside(data, "sigma", self._stated(sigma) ** -2)  # a size is a precision
+        data, sigmas = _values(values), self._stated(paired(sigma, values, "sigma"))
+        return data, beside(data, "sigma", sigmas**-2)  # a size is a precision
 
     def _default_prior(self) -> Gaussian:
         _require_data(self.data, 1)
@@ -109,18 +110,31 @@ class NormalMean(OneParameter):
 class MeanAndSigma:
     """s2 / sigma^2 ~ chi2(nu), and given sigma the mean is N(centre, sigma^2 / weight).
 
-    A `weight` of zero is flat. Then the mean's density has no factor 1 / sigma.
+    A `weight` of zero is flat. Then the mean's density has no factor 1 / sigma. For many
+    data sets at once, `centre` and `s2` are arrays.
     """
 
-    centre: float
+    centre: Any
     weight: float
-    s2: float
+    s2: Any
     nu: float
 
     @property
-    def proper(self) -> bool:
+    def proper(self) -> Any:
         """Whether the density integrates to one."""
-        return min(self.weight, self.s2, self.nu) > 0
+        return (self.s2 > 0) & (min(self.weight, self.nu) > 0)
+
+    @property
+    def _scale(self) -> Any:
+        return np.sqrt(self.s2 / (self.nu * self.weight))
+
+    def expectation(self) -> Any:
+        """That of the mean."""
+        return self.centre + (0 if self.nu > 1 else np.nan)
+
+    def quantile(self, q: Any) -> Any:
+        """That of the mean."""
+        return self.centre + self._scale * stdtrit(self.nu, q)
 
     def log_density(self, batch: Parameters) -> Array:
         """With respect to the mean and sigma."""
@@ -133,7 +147,7 @@ class MeanAndSigma:
         """The mean's own distribution, which is Student's t."""
         from scipy import stats
 
-        return stats.t(self.nu, self.centre, math.sqrt(self.s2 / (self.nu * self.weight)))
+        return stats.t(self.nu, self.centre, self._scale)
 
     def __repr__(self) -> str:
         mean = f"N({self.centre:.6g}, sigma^2 / {self.weight:.6g})" if self.weight else "flat"
@@ -189,21 +203,24 @@ class NormalGamma(Conjugate):
         data = _values(values)
         return data, np.ones(len(data))
 
-    def _moments(self) -> tuple[int, float, float]:
-        """The count, the mean and the sum of squares about it."""
-        mean = float(self.data.mean()) if len(self.data) else 0.0
-        varies = np.any(self.data != self.data[:1])  # rounding must not pass for spread
-        squares = float(((self.data - mean) ** 2).sum()) if varies else 0.0
-        return len(self.data), mean, squares
+    def statistic(self, data: Array) -> tuple[Any, Any]:
+        """The mean of each data set, along the last axis, and the sum of squares about it."""
+        mean = data.sum(axis=-1) / max(data.shape[-1], 1)
+        varies = (data != data[..., :1]).any(axis=-1)  # rounding must not pass for spread
+        return mean, ((data.T - mean) ** 2).sum(axis=0) * varies
 
     @property
     def posterior(self) -> MeanAndSigma:
-        (count, mean, squares), prior = self._moments(), self.prior
+        return self._proper(self.updated(self.statistic(self.data)))
+
+    def updated(self, statistic: tuple[Any, Any]) -> MeanAndSigma:
+        """The posterior for data of this size with each value of the statistic."""
+        count, (mean, squares), prior = len(self.data), statistic, self.prior
         weight = prior.weight + count
         pull = prior.weight / (weight or 1)
         s2 = prior.s2 + squares + pull * count * (mean - prior.centre) ** 2
         nu = prior.nu + count - (prior.weight == 0)
-        return self._proper(MeanAndSigma(mean + pull * (prior.centre - mean), weight, s2, nu))
+        return MeanAndSigma(mean + pull * (prior.centre - mean), weight, s2, nu)
 
     def supports(self) -> dict[str, Support]:
         return {"mean": Real(), "sigma": Real(lower=0)}
@@ -217,7 +234,7 @@ class NormalGamma(Conjugate):
         return self.prior.log_density(batch)
 
     def log_likelihood(self, batch: Parameters) -> Array:
-        count, mean, squares = self._moments()
+        count, (mean, squares) = len(self.data), self.statistic(self.data)
         sigma = batch["sigma"]
         return count * _log_normal(batch["mean"], mean, sigma) - squares / (2 * sigma**2)
 

@@ -14,8 +14,10 @@ from decision import Linex, LinLin, risk_function
 from decision.comparison.repeated.linear import Posteriors, Projection
 from posteriors import (
     BetaBinomial,
+    FiniteStates,
     GammaPoisson,
     InputError,
+    NormalGamma,
     NormalMean,
     Probit,
     Regression,
@@ -143,3 +145,17 @@ def test_other_rules_and_more_replications_leave_the_data_alone():
 def test_bad_input(rules, truths, message):
     with pytest.raises(InputError, match=message):
         risk_function(Regression("y ~ x + z", ROWS), rules, truths)
+
+
+def test_a_normal_mean_under_jeffreys_prior_has_the_t_interval():
+    model = NormalGamma([1.0, 2, 3, 7], priors.Jeffreys())
+    rules, truths = {"Bayes": model, "t": "classical"}, {"mean": 5, "sigma": 2}
+    bayes, classical = risk_function(model, rules, truths, rng=1).table.to_dict("records")
+    assert bayes == pytest.approx(classical)
+    assert abs(bayes["risk"] - 1) < 4 * bayes["risk_nse"]
+    assert abs(bayes["coverage"] - 0.95) < 4 * bayes["coverage_nse"]
+
+
+def test_true_probabilities_must_sum_to_one():
+    with pytest.raises(InputError, match="sum to 1"):
+        risk_function(FiniteStates(list("ab")), {"c": "classical"}, {"probability": [0.1, 0.6]})

@@ -187,3 +187,11 @@ def test_default_priors_follow_the_units(make):
 def test_bad_input(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+def test_series_are_paired_and_predicted_by_label():
+    values, sizes = pd.Series({"a": 1, "b": 3}), pd.Series({"b": 30, "a": 2})
+    assert BetaBinomial(values, sizes).sizes.tolist() == [2, 30]
+    assert NormalMean(values, sizes).posterior.mean == pytest.approx(1 + 2 / 226)
+    means = GammaPoisson(values, sizes).sample(10, rng=1).predictive(sizes).expectation().value
+    assert means["b"] == pytest.approx(15 * means["a"])
