@@ -9,7 +9,7 @@ from scipy.special import bdtr, chdtrc, xlogy
 
 from decision.losses import LinLin
 from decision.plain import plain
-from decision.tail.convention import read_convention, require_level
+from decision.tail.convention import Convention, read_convention, require_level
 from posteriors import InputError
 from posteriors.arrays import Array
 from posteriors.errors import listing
@@ -162,7 +162,7 @@ def backtest(
     forecasts, happened = forecasts.set_axis(index), happened.set_axis(index)
     if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
         forecasts, happened = forecasts.sort_index(), happened.sort_index()
-    _require_plausible(forecasts, happened, convention.name)
+    _require_plausible(forecasts, happened, convention)
     return Backtest(forecasts, convention.loss(happened), level)
 
 
@@ -188,7 +188,8 @@ def _on_days(happened: pd.Series, days: pd.Index) -> pd.Series:
     return happened[happened.index.isin(days)]
 
 
-def _require_plausible(forecasts: pd.Series, happened: pd.Series, name: str) -> None:
+def _require_plausible(forecasts: pd.Series, happened: pd.Series, convention: Convention) -> None:
+    name = convention.name
     for label, series in (("var", forecasts), (name, happened)):
         if len(bad := series.index[~np.isfinite(series)]):
             raise InputError(
@@ -197,7 +198,7 @@ def _require_plausible(forecasts: pd.Series, happened: pd.Series, name: str) -> 
             )
     if name == "losses" or len(happened) < 20:
         return
-    if happened.min() > 0 and happened.median() > 0.5:
+    if convention.like_prices(happened):
         raise InputError(
             f"the {name} are all positive and about {happened.median():.4g}, so they look like "
             "prices; pass their changes, as in returns=prices.pct_change().dropna()"

@@ -32,6 +32,10 @@ class Convention:
         """The size of the loss's derivative."""
         return self.scale * (math.exp(w) if self.compounded else 1)
 
+    def like_prices(self, w: Any) -> bool:
+        """Whether supposed returns are all so high that they must be prices, or gross returns."""
+        return bool(self.sign < 0 and np.min(w) > 0 and np.median(w) > 0.5)
+
 
 def read_convention(
     losses: Any, returns: Any, log_returns: Any, value: float | None

@@ -11,14 +11,16 @@ import numpy as np
 from decision.losses import LinLin
 from decision.outcomes import Outcome, OutcomeSource
 from decision.tail.convention import Convention, read_convention, require_level
-from posteriors import Draws, Estimate, InputError
+from posteriors import CompleteModel, Draws, Estimate, InputError, Pool, Reweighted
+from posteriors.accuracy import Sampling
 from posteriors.arrays import Array, Seed
 from posteriors.draws.marginal import FEWEST_BEYOND, Marginal, Sampled
 from posteriors.prediction.predictive import Mixed
 
+_FEWEST_CARRIERS = 4
 _LIKE_PRICES = (
-    "Every return is a gain of over 100%. If these are prices, pass their changes; if they are "
-    "gross returns, subtract 1."
+    "Every return is a gain, and most are of over 50%. If these are prices, pass their changes; if "
+    "they are gross returns, subtract 1."
 )
 
 
@@ -95,28 +97,53 @@ def _measure(
     if hasattr(given, "ppf") and hasattr(given, "pdf") and not np.ndim(given.ppf(0.5)):
         return _from_distribution(given, convention, level, figure is _shortfall)
     outcome = OutcomeSource(given, rng).fixed
-    if outcome is None or hasattr(given, "forecast"):
+    if outcome is None or _fit_has(given, "forecast") or _fit_has(given, "scenarios"):
         raise InputError(
             f"{convention.name} must be draws or a distribution; with a fitted model add horizon=, "
-            "or pass its predictive(new)"
+            "or pass its predictive(new) or scenarios()"
         )
     parts = [figure(each, convention, level) for each in _marginals(outcome, convention)]
     estimate = Estimate.stack(parts, outcome.axes.arrange)
-    if convention.sign < 0 and not outcome.predictive and outcome.numbers.min() > 1:
+    if not outcome.predictive and convention.like_prices(outcome.numbers):
         return estimate.noting(_LIKE_PRICES)
     return estimate
+
+
+def _fit_has(given: Any, method: str) -> bool:
+    """Whether this is a fit with that method, or was pooled or reweighted from such."""
+    if isinstance(given, Pool):
+        return any(_fit_has(each, method) for each in given.members.values())
+    return hasattr(given.fit if isinstance(given, Reweighted) else given, method)
 
 
 def _held(given: Any, convention: Convention, horizon: int) -> Any:
     """The outcome of holding for several periods."""
     if not isinstance(horizon, Integral) or horizon < 1:
         raise InputError(f"horizon must be a whole number of periods, at least 1, got {horizon!r}")
-    if hasattr(given, "forecast"):
+    if isinstance(given, Pool):
+        return given.map(lambda each: _held(each, convention, horizon))
+    if _fit_has(given, "forecast"):
         given = given.forecast(horizon)
+    elif _fit_has(given, "model"):
+        raise InputError(
+            "this fit does not forecast, and its draws are parameters, not periods; pass paths "
+            f"made from them, or its scenarios(horizon={horizon}) as returns= with no horizon="
+        )
+    elif hasattr(given, "ppf") or isinstance(given, CompleteModel):
+        raise InputError(
+            "horizon= needs a fit or paths; sample a model first, and give a distribution for the "
+            "whole horizon with no horizon="
+        )
     compounds = convention.name == "returns" and horizon > 1
     if hasattr(given, "total") and given.axes.size == horizon and not compounds:
         return given.total()
     paths = Draws(given)
+    ranks = [len(each.axes.shape) for each in paths.contents.variables.values()]
+    if max(ranks) > (len(ranks) == 1):
+        raise InputError(
+            "horizon= needs paths with one column for each period and nothing else; pick that "
+            "variable by name, and combine several assets into the portfolio's return first"
+        )
     steps = Outcome(paths).numbers.reshape(paths.sampling.size, -1)
     if steps.shape[1] < horizon:
         raise InputError(
@@ -151,7 +178,29 @@ def _quantile(marginal: Marginal, convention: Convention, level: float) -> Estim
 
 def _edge(marginal: Marginal, convention: Convention, level: float) -> Estimate:
     """Where the bad tail begins, in the outcome's own units."""
-    return LinLin(q=level if convention.sign > 0 else 1 - level).minimiser(marginal)
+    edge = LinLin(q=level if convention.sign > 0 else 1 - level).minimiser(marginal)
+    if edge.reliable or not isinstance(marginal, Mixed) or marginal.given.atoms is not None:
+        return edge
+    given, sampling = marginal.given, marginal.sampling
+    density = sampling.mean(given.pdf(edge.value))
+    return _bounded(edge, given.cdf(edge.value) / density, sampling) if density else edge
+
+
+def _bounded(doubted: Estimate, series: Array, sampling: Sampling) -> Estimate:
+    """Judge again a figure whose series has a ceiling, and so a variance however it looks.
+
+    The few paths that change regime look like a heavy tail. All that matters is whether enough
+    draws make up the variance, and their number also says how rough the NSE is.
+    """
+    estimate = sampling.estimate(series, doubted.value, tails=False)
+    if not (estimate.reliable and estimate.nse):
+        return doubted
+    squares = (sampling.terms(series) / estimate.nse) ** 2
+    time = max(sampling.size**2 / squares.sum(), 1)  # a run of like draws counts once
+    carriers = squares.sum() ** 2 / (squares @ squares) / time
+    if carriers < _FEWEST_CARRIERS:
+        return doubted
+    return replace(estimate, dof=min(estimate.dof, carriers))
 
 
 def _shortfall(marginal: Marginal, convention: Convention, level: float) -> Estimate:
@@ -166,6 +215,8 @@ def _shortfall(marginal: Marginal, convention: Convention, level: float) -> Esti
         limit, excess = convention.loss(edge), _expected_excess(marginal, convention, edge)
     series = excess / (1 - level)
     estimate = sampling.estimate(series, float(limit + sampling.mean(series)))
+    if not estimate.reliable and isinstance(marginal, Mixed) and convention.compounded:
+        estimate = _bounded(estimate, series, sampling)  # no more than the value can be lost
     few = (1 - level) * sampling.weighted_size < FEWEST_BEYOND * (1 - 1e-9)
     if isinstance(marginal, Sampled) and few and estimate.reliable and not sampling.exact:
         return estimate.doubting(

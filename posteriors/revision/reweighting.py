@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from posteriors.accuracy import Estimate, Sampling
 from posteriors.accuracy.tails import pareto_shape
@@ -22,6 +23,8 @@ from posteriors.simulators.sources import Independent, is_distribution
 
 _FEWEST_EFFECTIVE = 100
 _HEAVY_TAIL = 0.6
+_COLUMNS = (pd.Series, np.ndarray, list)
+_BESIDE = "log density given beside the draws"
 
 
 class WeightsError(InputError):
@@ -38,12 +41,14 @@ class Reweighted:
         The share of the effective draws that is left, by Kish's measure.
     log_bayes_factor
         In favour of the new prior; None unless both are known to be proper, stated and normalised.
+    fit
+        The fit on these draws, if one was reweighted. Its model still has the old prior.
     """
 
     draws: Draws
     efficiency: float
     log_bayes_factor: Estimate | None
-    _fit: Fit | None
+    fit: Fit | None
 
     @property
     def contents(self) -> Contents:
@@ -59,9 +64,9 @@ class Reweighted:
         return self._predicted("forecast", args, options)
 
     def _predicted(self, method: str, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
-        if not hasattr(self._fit, method):
+        if not hasattr(self.fit, method):
             raise InputError(f"a {method} needs a fit that has one; use .draws.map(f) instead")
-        outcome = getattr(self._fit, method)(*args, **options)
+        outcome = getattr(self.fit, method)(*args, **options)
         if outcome.sampling.source != self.draws.sampling.source:
             raise InputError(f"this fit's {method} does not use its draws; fit the new model")
         return outcome
@@ -116,6 +121,7 @@ def reweight(
         raise InputError("pass either the new prior or strength=")
     fit, draws = posterior if isinstance(posterior, Fit) else None, Draws(posterior)
     prior = prior.model if isinstance(prior, Fit) else prior
+    prior, old = (_in_order_of_draws(each, posterior) for each in (prior, old))
     old = _old_prior(fit, draws, prior) if old is None else old
     _require_comparable(draws, fit, old, prior)
     before = _log_density(old, draws, "the old prior")
@@ -140,6 +146,17 @@ def reweight(
     if masses[0] is not None and masses[1] is not None:
         factor = _log_mean(ratios, draws.sampling) + masses[0] - masses[1]
     return Reweighted(weighted, efficiency, factor, fit and replace(fit, draws=weighted))
+
+
+def _in_order_of_draws(logs: Any, table: Any) -> Any:
+    """Values given beside a table, matched to its row labels and sorted into chains as it is."""
+    if not (isinstance(table, pd.Series | pd.DataFrame) and isinstance(logs, _COLUMNS)):
+        return logs
+    if np.shape(logs) != (len(table),):
+        return logs
+    if isinstance(logs, pd.Series) and logs.index.is_unique and table.index.isin(logs.index).all():
+        logs = logs.loc[table.index]
+    return Draws(pd.DataFrame(table).assign(**{_BESIDE: np.asarray(logs)}))[_BESIDE].values
 
 
 def _old_prior(fit: Fit | None, draws: Draws, new: Any) -> Any:

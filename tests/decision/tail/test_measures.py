@@ -12,10 +12,13 @@ from posteriors import (
     Draws,
     InputError,
     MarkovMixture,
+    MultivariateReturns,
     Predictive,
     Regression,
     RegressionFit,
+    pool,
     priors,
+    reweight,
 )
 from posteriors.accuracy import Sampling
 from posteriors.draws.variable import Axes
@@ -179,3 +182,42 @@ def test_a_markov_mixture_with_known_parameters():
     assert fit.forecast(3).expectation().value.tolist() == pytest.approx([0, 0, 0], abs=1e-12)
     var = value_at_risk(returns=fit, horizon=1, level=0.99)
     assert chances @ stats.norm.cdf(-var.value, means, sds) == pytest.approx(0.01)
+
+
+def test_parameters_and_assets_are_never_taken_for_periods():
+    rng = np.random.default_rng(4)
+    days = pd.DataFrame({"r": 0.01 * rng.standard_normal(200)})
+    fit = Regression("r ~ 1", days).sample(200, rng=1)
+    pooled, alone = pool([fit, fit], [1, 3]), value_at_risk(log_returns=fit, horizon=2)
+    assert value_at_risk(log_returns=pooled, horizon=2).value == pytest.approx(alone.value)
+    joint = MultivariateReturns(days, np.inf).sample(50, rng=1)
+    for outcome, horizon, message in [
+        (pooled, None, "add horizon="),
+        (joint, None, "scenarios"),
+        (joint, 2, "scenarios"),
+        (rng.standard_normal((99, 2, 3)), 2, "nothing else"),
+        ({"mean": np.zeros(99), "path": np.ones((99, 2))}, 2, "nothing else"),
+        (stats.norm(), 2, "whole horizon"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            value_at_risk(log_returns=outcome, horizon=horizon)
+
+
+def test_reweighted_draws_are_draws():
+    z = np.random.default_rng(5).standard_normal(4000)
+    found = value_at_risk(losses=reweight(z, -z * z / 2, old=0 * z))
+    assert abs(found.value - stats.norm.ppf(0.95) / 2**0.5) < 4 * found.nse
+
+
+def test_rare_changes_of_regime_are_no_heavy_tail():
+    rng = np.random.default_rng(6)
+    turbulent = rng.random(4000) < 0.01
+    sds = np.where(turbulent, 0.05, 0.01) * rng.lognormal(0, 0.02, 4000)
+    given = ConditionalNormal(np.zeros(4000), sds)
+    paths = Predictive(lambda rows, _: given, Sampling(1, 4000), Axes(), 0)
+    var = value_at_risk(log_returns=paths, level=0.99)
+    # Each path that turns turbulent adds its own chance of the tail, less that of a calm one.
+    chances = stats.norm.cdf(-var.value / sds)
+    density = stats.norm.pdf(var.value, 0, sds).mean()
+    assert var.nse == pytest.approx(chances.std() / 4000**0.5 / density, rel=0.15)
+    assert expected_shortfall(log_returns=paths, level=0.99, value=1).reliable

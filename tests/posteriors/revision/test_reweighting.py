@@ -137,3 +137,10 @@ def test_selection_may_change_its_odds_but_not_come_or_go(fit):
 
 def test_a_default_prior_gives_no_bayes_factor():
     assert reweight(Regression("y ~ x", DATA).sample(rng=1), regression(1)).log_bayes_factor is None
+
+
+def test_log_densities_follow_the_rows_of_a_table():
+    table = pd.DataFrame({"m": X.values, ".chain": np.tile([1, 2], 4000)})
+    logs = -((table["m"] - 1) ** 2) / 2
+    for given in (logs.to_numpy(), logs[::-1]):
+        assert near(reweight(table, given, old=np.zeros(8000)).draws["m"].expectation(), 0.5)
