@@ -152,7 +152,11 @@ class _Descended(Sampling):
 
 
 def pooled_sampling(
-    strata: Strata, probabilities: Array, doubts: Sequence[str], source: Hashable
+    strata: Strata,
+    probabilities: Array,
+    notes: Sequence[str],
+    doubts: Sequence[str],
+    source: Hashable,
 ) -> PooledSampling:
     """Rows weighted so that each part has its probability."""
     parts = strata.parts
@@ -164,7 +168,7 @@ def pooled_sampling(
         len(logs) // chains,
         logs,
         exact=all(part.exact for part in parts) and not strata.errors.any() and not doubts,
-        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        notes=(*dict.fromkeys(note for part in parts for note in part.notes), *notes),
         doubts=tuple(doubts),
         source=source,
         strata=strata,

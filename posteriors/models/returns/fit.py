@@ -14,18 +14,10 @@ from posteriors.draws import Draws, Variable
 from posteriors.draws.convert import Contents
 from posteriors.errors import InputError
 from posteriors.formats.files import require_memory
-from posteriors.prediction.returns import Compounded, HeavyCompounded
+from posteriors.prediction.returns import Compounded
 
 if TYPE_CHECKING:
     from posteriors.models.returns.model import MultivariateReturns
-
-_NORMAL = Compounded(
-    "The log returns are normal with an unknown variance, so powers of wealth, the mean among "
-    "them, have infinite expectations, but only through variances that no draw reaches."
-)
-_STUDENT = HeavyCompounded(
-    "The log returns have Student-t tails, so simple returns have quantiles but no mean."
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +45,7 @@ class ReturnsFit(Fit):
         generator = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(2**31,)))
         batch = {name: variable.values for name, variable in self.contents.variables.items()}
         logs = self.model.simulate_totals(batch, each, horizon, generator).reshape(-1, len(assets))
-        note = _NORMAL if self.model.df == math.inf else _STUDENT
+        note = (Compounded.NORMAL if self.model.df == math.inf else Compounded.STUDENT).value
         sampling = Sampling(
             old.n_chains, old.n_draws * each, notes=(*old.notes, note), doubts=old.doubts
         )

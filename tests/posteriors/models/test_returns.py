@@ -14,7 +14,15 @@ from decision import (
     expected_loss,
     plug_in,
 )
-from posteriors import Draws, InputError, MultivariateReturns, joint_distribution_test, priors
+from posteriors import (
+    Draws,
+    InputError,
+    MultivariateReturns,
+    joint_distribution_test,
+    pool,
+    priors,
+    read_draws,
+)
 
 SCALE = np.array([[4, 1], [1, 2]]) / 1e3
 LOGS = pd.DataFrame(
@@ -100,3 +108,12 @@ def test_a_plug_in_portfolio_keeps_to_the_limit_on_its_own_draws(fit):
 def test_bad_input(table, message):
     with pytest.raises(InputError, match=message):
         MultivariateReturns(table)
+
+
+def test_saved_and_pooled_scenarios_still_have_no_mean(fit, tmp_path):
+    fit.scenarios(1000).save(path := tmp_path / "scenarios.csv")
+    normal = MultivariateReturns(LOGS, np.inf).sample(250, rng=1)
+    pooled = pool([normal, fit], [1, 1]).map(lambda each: each.scenarios(1000))
+    for scenarios in (read_draws(path), pooled):
+        with pytest.raises(InputError, match="does not exist"):
+            bayes_action(Linear(-1), scenarios, Simplex(2))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.calibration.coverage import normal_draws
 from decision import Interval, Quadratic, Threshold, bayes_action
-from posteriors import Draws, Estimate, InputError, Regression, pool, priors
+from posteriors import Draws, Estimate, InputError, Regression, pool, priors, read_draws
 
 _Z = np.random.default_rng(1).standard_normal((2, 30))
 DATA = pd.DataFrame({"x": _Z[0], "y": 0.3 * _Z[0] + _Z[1]})
@@ -122,3 +122,11 @@ def test_bad_input(fits):
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_a_saved_pool_says_what_error_it_has_lost(tmp_path):
+    z = np.random.default_rng(7).standard_normal((2, 200))
+    pooled = pool({"a": z[0], "b": z[1] + 4}, {"a": Estimate(0.0, 0.12), "b": Estimate(0.0, 0.16)})
+    pooled.draws.save(path := tmp_path / "pool.csv")
+    assert "NSEs of up to 0.05" in bayes_action(Quadratic(), read_draws(path)).notes[0]
+    assert not pool(list(z), [1, 1]).draws.notes
