@@ -28,6 +28,10 @@ _NOT_UNIQUE = (
     "The risk is flat in some direction, so other actions do as well. Remove or bound any "
     "redundant part of the action."
 )
+_UNFELT = (
+    "The loss does not change with the action here in any draw, so other actions do as well. If it "
+    "depends on a rare outcome, the draws do not reach that: take many more."
+)
 _BARELY_FEASIBLE = (
     "A limit on CVaR is so near the least that can be reached that other draws might not meet it "
     "at all. Loosen it, or take more draws."
@@ -110,7 +114,9 @@ class LocalModel:
     def reruns(self) -> tuple[Array, Array, Array]:
         """Standardised errors, the moves that they cause, and what not making those would cost."""
         root = self._factors[0]
-        normals = _normals(max(_PAIRS // (1 + bool(self.region.curved)), 2 * len(root)), len(root))
+        # With no error to measure, the moves serve only as trials of whether the answer is one.
+        pairs = 6 if self.sampling.exact else _PAIRS // (1 + bool(self.region.curved))
+        normals = _normals(max(pairs, 2 * len(root)), len(root))
         errors = normals @ root
         # A far smaller push in every direction shows up any in which the risk is flat.
         sizes = np.linalg.norm(root[:, : len(self.movable)], axis=0)
@@ -132,7 +138,7 @@ class LocalModel:
         still = Estimate.stack([Estimate(v, 0.0, notes=sampling.notes) for v in self.x], np.array)
         if sampling.exact or not self.movable.size or self._riskless():
             return still, np.zeros((size, size)), 0.0
-        if doubts := self._tail_doubts():
+        if doubts := self._tail_doubts() or [_UNFELT] * self._on_plateau():
             return still.doubting(*doubts), np.zeros((size, size)), np.inf
         normals, moves, costs = self.reruns
         if np.isnan(moves).any():
@@ -180,6 +186,14 @@ class LocalModel:
         """Whether a CVaR is least at an action with the same loss in every draw, such as cash."""
         tails = [reading for _, reading in self.point.parts if reading.term.level]
         return any(np.ptp(each.values) <= 1e-9 * each.magnitude for each in tails)
+
+    def _on_plateau(self) -> bool:
+        """Whether neither the draws nor a small move make any difference to the loss."""
+        if self.batches.any() or self.point.gradient.any():
+            return False
+        move = 1e-3 * self.lengths * self.flat.directions()[:, 0]
+        trials = [self.region.tidied(self.x + side * move) for side in (-1, 1)]
+        return any(self.point.moved(x).risk == self.point.risk for x in trials if any(x != self.x))
 
     @cached_property
     def _tails(self) -> list[Reading]:

@@ -63,8 +63,13 @@ class Term:
         assert self.payoff
         outcome = self.problem.outcome
         if self.problem.integrated and outcome.predictive:
-            return self.payoff.table(outcome.predictive.conditional().mean())
-        return self.payoff.table(outcome.numbers)
+            return self.per_unit(self.payoff.table(outcome.predictive.conditional().mean()))
+        return self.per_unit(self.payoff.table(outcome.numbers))
+
+    def per_unit(self, slopes: Array) -> Array:
+        """Slopes along the parts of the action, as slopes along its coordinates."""
+        units = getattr(self.problem.actions, "units", 1)
+        return slopes if np.all(units == 1) else slopes * units
 
     @cached_property
     def chances(self) -> Array:
@@ -159,7 +164,7 @@ class Reading:
             if term.payoff:
                 return self._where_possible(term.payoff.slope(self._payoffs)), term.table
             if term.problem.has_gradient:
-                table = term.problem.gradients(self.x).of(slice(None))
+                table = term.per_unit(term.problem.gradients(self.x).of(slice(None)))
             else:
                 table = Stencil(term.problem, self.x).gradients()
         return np.ones(len(table)), table

@@ -134,7 +134,7 @@ class Program:
             excess = unit * cp.pos((pieces.rows @ self.a - threshold) / unit)
             return pieces.rest * threshold + pieces.slope @ self.a + pieces.caps @ excess
         rows = np.flatnonzero(term.chances)
-        action = cp.reshape(self.a, problem.axes.shape, order="C")
+        action = self.region.in_own_units(self.a)
         losses = problem.loss.expression(action, problem.loss.argument(problem.outcome, rows))
         _require_convex(losses, problem.loss)
         if term.level is None:

@@ -27,6 +27,8 @@ class Region(Actions):
     ----------
     uncut, flat
         The interval or simplex alone; and with all that is linear.
+    even, units
+        The same region in units that even out the parts, if they need it; and there, those units.
     curved
         The positions of the other convex constraints, which only cvxpy can meet.
     limits
@@ -41,6 +43,8 @@ class Region(Actions):
         assert isinstance(problem.actions, Interval)
         self.base, self._axes, self._constraints = problem.actions, problem.axes, constraints
         self.low, self.high = self.base.low.copy(), self.base.high.copy()
+        self.units: Array = getattr(self.base, "units", np.ones(len(self.low)))
+        self.even: Region | None = None
         self.curved: list[int] = []
         self.names: list[str] = []
         self.limits: dict[int, tuple[Limit, Term]] = {}
@@ -63,22 +67,32 @@ class Region(Actions):
         """The same constraints, with any limits measured on this problem's outcome."""
         if all(term.problem.outcome is problem.outcome for _, term in self.limits.values()):
             return self
-        return Region(replace(problem, actions=self.base), self._constraints)
+        return self.restated(replace(problem, actions=self.base))
+
+    def restated(self, problem: Problem) -> "Region":
+        """The same constraints, under the same names, on this problem's box or simplex."""
+        other = Region(problem, self._constraints)
+        other.names = self.names
+        return other
+
+    def in_own_units(self, a: Any) -> Any:
+        """A flat cvxpy expression of coordinates, as the user's functions take it."""
+        import cvxpy as cp
+
+        a = a if np.all(self.units == 1) else cp.multiply(self.units, a)
+        return a if a.shape == self._axes.shape else cp.reshape(a, self._axes.shape, order="C")
 
     def listed(self, a: Any) -> list[Any]:
         """The user's constraints on a flat cvxpy expression."""
-        import cvxpy as cp
-
         given = self._constraints
         if callable(given):
-            shape = self._axes.shape
             try:
-                given = given(a if a.shape == shape else cp.reshape(a, shape, order="C"))
+                given = given(self.in_own_units(a))
             except InputError:
                 raise
             except Exception as error:  # cvxpy raises many kinds, the plain Exception among them
                 raise InputError(
-                    f"constraints failed on a cvxpy variable of shape {shape} "
+                    f"constraints failed on a cvxpy variable of shape {self._axes.shape} "
                     f"({type(error).__name__}: {' '.join(str(error).split())}). Index it by "
                     "position, use cvxpy's functions, and compare with <=, >= or ==, one at a time"
                 ) from error
@@ -148,6 +162,8 @@ class Region(Actions):
 
     def broken(self, x: Array, tolerance: float = 1e-6) -> str:
         """The name of a constraint that `x` does not meet, or nothing."""
+        if self.even:
+            return self.even.broken(x / self.even.units, tolerance)
         size = self.lengths(x).max()
         if not (self.curved or self.limits) and self.flat.violation(x) <= tolerance * size:
             return ""
@@ -176,6 +192,8 @@ class Region(Actions):
     def farthest(self, x: Array, position: int, side: int) -> Array:
         from decision.constrained.descent import stepper
 
+        if self.even:
+            return self.even.farthest(x / self.even.units, position, side) * self.even.units
         lengths, pull = self.lengths(x), -side * np.eye(1, len(x), position)[0]
         # The pull is strong enough to reach any side within a thousand times the action's size.
         return stepper(self, x)(x, 1e3 * lengths.max() * pull, np.eye(len(x)))

@@ -18,15 +18,18 @@ from decision.constrained.refusals import SolverFailed, Unbounded, solver_failed
 from decision.constrained.region import Region
 from decision.constrained.scenarios import least_linear_risk
 from decision.constrained.simplex import Simplex, nearest_with_total
+from decision.constrained.units import in_even_units
 from decision.losses.base import Sum
 from decision.optimisers.solution import Solution, with_rivals
 from decision.problem import Problem
 from posteriors import Estimate, InputError
 from posteriors.arrays import Array
+from posteriors.errors import listing
 
 # Past this many kinks, a built-in loss is so nearly smooth that descent is the better solver.
 _MOST_KINKS = 10_000
 _PAIRS_OF_STARTS = 2
+_LEAST_SLOPE = 1e-130
 
 
 def constrain(problem: Problem, constraints: Any, separate: bool) -> Problem:
@@ -57,13 +60,26 @@ def constrain(problem: Problem, constraints: Any, separate: bool) -> Problem:
                 f"the parts add up to {actions.total:g}, so {utility} needs the wealth before any "
                 f"return: wealth={actions.total:g} if all of it is invested"
             )
-    return replace(problem, actions=Region(problem, constraints))
+    notes = problem.notes
+    stated, labels = actions.axes, problem.axes.labels()
+    positional = callable(constraints) or loss.plain
+    if positional and stated and stated.labelled and stated.labels() != labels:
+        notes += (
+            f"Your functions got the action in the outcome's order, {listing(labels)}, and not in "
+            "that of the actions. If they index it by position, check that they mean this order.",
+        )
+    region = Region(problem, constraints)
+    region.even = in_even_units(problem, region)
+    return replace(problem, actions=region, notes=notes)
 
 
 def solve_constrained(problem: Problem) -> Solution:
     """Minimise over a `Region` by the most exact method that the loss allows."""
     assert isinstance(problem.actions, Region)
-    region = problem.actions.for_problem(problem)
+    region = (problem.actions.even or problem.actions).for_problem(problem)
+    units = region.units
+    first = None if problem.start is None else problem.start / units
+    problem = replace(problem, actions=region, start=first)
     terms = Term.split(problem)
     start = _start(problem, terms, region)
     rivals: list[Point] = []
@@ -71,17 +87,24 @@ def solve_constrained(problem: Problem) -> Solution:
         start, *rivals = _valleys(start, region)
     model, method = _minimised(start, region)
     x = model.x
+    _require_felt(model.point)
     action, cov, gap = model.errors()
+    action = replace(action, value=action.value * units, nse=action.nse * units)
     for (limit, _), reading in zip(region.limits.values(), model.limits, strict=True):
         limit.cvar.fitted(problem.outcome).vet(problem.action(x), problem.outcome)
         reached = reading.estimate
         verb = "binds" if limit.bound - reached.value < 1e-5 * reading.magnitude else "is slack"
         action = action.noting(f"The limit {limit} {verb}, at {repr(reached).splitlines()[0]}.")
-    gaps = [(np.array2string(r.x, precision=4), problem.differences(r.x, x)[0]) for r in rivals]
+    gaps = [
+        (np.array2string(rival.x * units, precision=4), problem.differences(rival.x, x)[0])
+        for rival in rivals
+    ]
     if not problem.axes.indexes:
         action = _as_scalar(action)
     action = with_rivals(action, gaps)
-    return Solution(action, _risk(problem, model.point), method, cov, gap=gap)
+    return Solution(
+        action, _risk(problem, model.point), method, cov * np.outer(units, units), gap=gap
+    )
 
 
 def _minimised(start: Point, region: Region) -> tuple[LocalModel, str]:
@@ -223,6 +246,17 @@ def _require_continuous(point: Point) -> None:
                 f"{term.problem.loss} jumps as the action moves, so it has no gradient to follow. "
                 "Smooth the jump (a logistic curve in place of w > a), pass a predictive "
                 "distribution to a built-in loss, or compare listed actions with Choices"
+            )
+
+
+def _require_felt(point: Point) -> None:
+    """Refuse a utility so near its ceiling that its slopes, or their squares, round to zero."""
+    for _, reading in point.parts:
+        term = reading.term
+        if term.payoff and not term.linear and np.abs(reading.slopes[0]).max() < _LEAST_SLOPE:
+            raise InputError(
+                f"{term.problem.loss} rounds to zero in every draw, so actions cannot be compared; "
+                "take any sure amount out of the outcomes, or state them in larger units"
             )
 
 

@@ -6,6 +6,7 @@ import pytest
 from decision import (
     Convex,
     CVaR,
+    ExponentialUtility,
     Integers,
     Interval,
     Linear,
@@ -74,7 +75,7 @@ def test_cvar_has_no_value_draw_by_draw():
     with pytest.raises(InputError, match="draw by draw"):
         evpi(bayes_action(TAIL, W[:, 0], Interval(0, 1)))
     with pytest.raises(InputError, match="list some"):
-        evpi(bayes_action(LogUtility(), W, Simplex(3)))
+        evpi(bayes_action(Linear(-1), W, Simplex(3), constraints=[TAIL <= 100]))
 
 
 def test_faulty_actions():
@@ -97,3 +98,17 @@ def test_a_wrong_answer_from_the_solver_is_not_returned(monkeypatch, wrong):
     result = bayes_action(Convex(lambda a, w: (w @ a) ** 2), W, Simplex(3))
     assert result.action == pytest.approx(inverse / inverse.sum(), abs=1e-5)
     assert "descent" in result.method
+
+
+def test_a_loss_that_the_draws_do_not_move():
+    with pytest.raises(InputError, match="rounds to zero"):
+        bayes_action(ExponentialUtility(5), W + 200, Simplex(3))
+    unreached = bayes_action(lambda a, w: np.maximum(-w @ a - 1, 0), W, Simplex(3))
+    assert not unreached.reliable
+
+
+def test_a_note_gives_the_order_that_constraints_see():
+    frame = pd.DataFrame(W, columns=list("cab"))
+    result = bayes_action(TAIL, frame, Simplex(list("abc")), constraints=lambda a: a[0] <= 0.1)
+    assert result.action["c"] == 0.1
+    assert "order, c, a, b" in result.notes[-1]

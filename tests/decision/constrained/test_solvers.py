@@ -208,3 +208,34 @@ def test_a_plain_function_with_two_valleys():
     result = bayes_action(loss, np.random.default_rng(4).normal(1, 0.1, 500), Simplex(2))
     assert result.action[0] == pytest.approx(0.953, abs=0.002)
     assert "rival minimum" in result.notes[0]
+
+
+@pytest.mark.parametrize("name", ["cvar", "convex", "plain"])
+def test_each_part_may_have_its_own_unit(name):
+    def solved(units):
+        return bayes_action(
+            OBJECTIVES[name][0],
+            W[:500] * units,
+            Interval(np.zeros(5)),
+            constraints=lambda a: a @ units == 1,
+        )
+
+    units = np.array([1e-8, 1, 1e8, 1e3, 0.1])
+    even, uneven = solved(np.ones(5)), solved(units)
+    assert uneven.action * units == pytest.approx(even.action, abs=1e-5)
+    assert uneven.nse * units == pytest.approx(even.nse, rel=0.1)
+    ends = np.array(uneven.near_best()) * units
+    assert ends == pytest.approx(np.array(even.near_best()), abs=0.02)
+
+
+def test_a_bound_that_is_far_too_wide_is_no_unit():
+    loose, tight = (
+        bayes_action(
+            lambda a, w: np.exp(-5 * w @ a),
+            W[:500, :3],
+            Interval(0, [1, most, 1]),
+            constraints=lambda a: a[0] + a[2] <= 2,
+        )
+        for most in (1e9, 9)
+    )
+    assert loose.action == pytest.approx(tight.action, abs=1e-4)
