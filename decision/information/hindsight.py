@@ -7,12 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from decision.actions import Choices, Interval
+from decision.constrained.payoff import PayoffLoss
+from decision.constrained.region import Region
+from decision.constrained.simplex import Simplex
 from decision.losses import Absolute, Linex, LinLin, Quadratic, ZeroOne
-from decision.problem import Problem, spread_rows
+from decision.optimisers import solve
+from decision.outcomes import OutcomeSource
+from decision.problem import BLOCK, Problem, spread_rows
 from decision.result import Decision
 from posteriors import Estimate, InputError
 from posteriors.accuracy import Sampling
 from posteriors.arrays import Array, Rows
+from posteriors.draws.convert import Contents
 
 _BEST_AT_OUTCOME = (Absolute, Linex, LinLin, Quadratic, ZeroOne)
 _GRID = 129
@@ -36,12 +42,14 @@ def hindsight_gain(decision: Decision) -> Estimate:
     with np.errstate(all="ignore"):
         if isinstance(problem.loss, _BEST_AT_OUTCOME) and _can_match_outcome(problem):
             least = _at_outcome(problem)
+        elif isinstance(problem.loss, PayoffLoss) and _bare_simplex(problem):
+            least = _at_extremes(problem, problem.loss)
         elif problem.count == len(decision.x) and not problem.actions.coupled:
             least = np.column_stack(
                 [_on_line(problem, decision, at) for at in range(problem.count)]
             )
         else:
-            return _in_box(problem, decision, taken[:, 0]).noting(*notes)
+            return _row_by_row(problem, decision, taken[:, 0]).noting(*notes)
     gains = [sampling.expectation(gain) for gain in np.maximum(taken - least, 0).T]
     gain = Estimate.stack(gains, problem.axes.arrange) if problem.separate else gains[0]
     return gain.noting(*notes)
@@ -61,6 +69,26 @@ def _at_outcome(problem: Problem) -> Array:
     w, shape = problem.outcome.numbers, problem.axes.shape
     nearest = np.clip(w, problem.actions.low.reshape(shape), problem.actions.high.reshape(shape))
     return np.reshape(problem.loss(nearest, w), (len(w), -1))
+
+
+def _bare_simplex(problem: Problem) -> bool:
+    region = problem.actions
+    bare = isinstance(region, Region) and isinstance(region.base, Simplex) and not region.names
+    return bare and problem.source.fixed is not None
+
+
+def _at_extremes(problem: Problem, loss: PayoffLoss) -> Array:
+    """The loss is monotone in the payoff, so the parts are filled from the best to the worst."""
+    actions, table = problem.actions, loss.table(problem.outcome.numbers)
+    assert isinstance(actions, Region) and isinstance(actions.base, Simplex)
+    spare, sign = actions.base.total - actions.low.sum(), np.sign(loss.slope(np.ones(1))) or -1
+    payoffs = []
+    for block in np.array_split(table, table.size // BLOCK + 1):
+        order = np.argsort(sign * block, axis=1)
+        filled = np.minimum((actions.high - actions.low)[order].cumsum(axis=1), spare)
+        parts = actions.low[order] + np.diff(filled, prepend=0)
+        payoffs.append(np.vecdot(parts, np.take_along_axis(block, order, axis=1)))
+    return loss.of(np.concatenate(payoffs))[:, None]
 
 
 def _on_line(problem: Problem, decision: Decision, position: int) -> Array:
@@ -137,37 +165,55 @@ def _line(
     return place, count, [end for end, bound in ends.items() if np.isinf(bound)]
 
 
-def _in_box(problem: Problem, decision: Decision, taken: Array) -> Estimate:
+def _row_by_row(problem: Problem, decision: Decision, taken: Array) -> Estimate:
     """Minimise over a vector action in each of some rows, one at a time."""
-    from scipy.optimize import Bounds, minimize
-
     actions, sampling = problem.actions, problem.outcome.sampling
-    if actions.coupled or not actions.continuous or not problem.source.fixed:
+    limited = isinstance(actions, Region) and actions.limits
+    if limited or not actions.continuous or not problem.source.fixed:
         raise InputError(
-            "a vector action must be free within an Interval here, and its outcome must not depend "
-            "on it; for a Simplex, constraints or whole numbers, list some actions with Choices"
+            "perfect information is valued for a vector action only if it is continuous, has no "
+            "limit on CVaR and does not move the outcome; list some actions with Choices"
         )
     rows = np.arange(sampling.size) if sampling.exact else spread_rows(sampling, _VECTOR_ROWS)
-    steps, gains = 30 * decision.steps(), []
-    bounds = Bounds((actions.low - decision.x) / steps, (actions.high - decision.x) / steps)
-
-    def change(u: Array, row: int) -> float:
-        x = np.clip(decision.x + steps * u, actions.low, actions.high)
-        return float(problem.unfolded(x).of(slice(row, row + 1))[0, 0] - taken[row])
-
-    for row in rows:
-        start = np.zeros(len(steps))
-        simplex = np.vstack([start, np.diag(np.where(bounds.ub >= -bounds.lb, 1, -1))])
-        settings = {"initial_simplex": simplex, "xatol": 1e-3, "fatol": np.inf, "adaptive": True}
-        found = minimize(change, start, (row,), "Nelder-Mead", bounds=bounds, options=settings)
-        if not found.success:
-            raise InputError(
-                "in some draws the loss has no minimum that a search can find, so perfect "
-                "information may have no finite value; bound it with actions=Interval(lo, hi)"
-            )
-        gains.append(-found.fun)
+    search = _in_region if actions.coupled else _in_box
+    gains = np.array([max(taken[row] - search(problem, decision, row), 0) for row in rows.tolist()])
     if len(rows) == sampling.size:
-        return sampling.expectation(np.array(gains))
+        return sampling.expectation(gains)
     some = Sampling(1, len(rows), doubts=sampling.doubts + sampling.weight_doubts)
     note = f"A vector action is searched for draw by draw, so only {len(rows)} draws were used."
-    return some.estimate(np.array(gains)).noting(note)
+    return some.estimate(gains).noting(note)
+
+
+def _in_region(problem: Problem, decision: Decision, row: int) -> float:
+    """The least loss in one row, by the solvers for constrained actions."""
+    contents = problem.outcome.draws.contents
+    variables = {name: each.take(slice(row, row + 1)) for name, each in contents.variables.items()}
+    known = OutcomeSource(Contents(variables, Sampling(1, 1, exact=True), contents.named), 0)
+    alone = replace(problem, source=known, outcome=known.at(None), start=decision.x)
+    try:
+        return float(solve(alone)[0].risk.value)
+    except InputError as error:
+        raise InputError(f"had draw {row + 1} been known, {error}") from error
+
+
+def _in_box(problem: Problem, decision: Decision, row: int) -> float:
+    """The least loss in one row, by a search that minds neither kinks nor jumps."""
+    from scipy.optimize import Bounds, minimize
+
+    actions, steps = problem.actions, 30 * decision.steps()
+    bounds = Bounds((actions.low - decision.x) / steps, (actions.high - decision.x) / steps)
+
+    def loss(u: Array) -> float:
+        x = np.clip(decision.x + steps * u, actions.low, actions.high)
+        return float(problem.unfolded(x).of(slice(row, row + 1))[0, 0])
+
+    start = np.zeros(len(steps))
+    simplex = np.vstack([start, np.diag(np.where(bounds.ub >= -bounds.lb, 1, -1))])
+    settings = {"initial_simplex": simplex, "xatol": 1e-3, "fatol": np.inf, "adaptive": True}
+    found = minimize(loss, start, method="Nelder-Mead", bounds=bounds, options=settings)
+    if not found.success:
+        raise InputError(
+            "in some draws the loss has no minimum that a search can find, so perfect "
+            "information may have no finite value; bound it with actions=Interval(lo, hi)"
+        )
+    return float(found.fun)

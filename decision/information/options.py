@@ -113,13 +113,23 @@ def options_of(decision: Decision) -> Options:
     return Options(labels, losses, problem.outcome.sampling, problem.loss.maximised)
 
 
+@dataclass(frozen=True, eq=False)
+class _AsGiven:
+    """The source of rows read from plain tables: their labels, and their order once in chains.
+
+    It goes wherever the rows go, so that a table passed later is still paired as the user sees it.
+    """
+
+    index: pd.Index | None
+    order: Array | None
+
+
 def paired(**tables: Any) -> list[Draws]:
     """Put tables that describe the same draws on one sampling.
 
     Plain arrays and frames pair by position, and take the chains and weights of any table that has
     them. `Draws` must come from one source.
     """
-    _require_same_index(tables)
     read = {name: _read(name, table) for name, table in tables.items()}
     sizes = {name: contents.sampling.size for name, (contents, _) in read.items()}
     if len(set(sizes.values())) > 1:
@@ -133,7 +143,16 @@ def paired(**tables: Any) -> list[Draws]:
         raise InputError(
             f"{listing(tables)} have different chains or weights; take them from one set of draws"
         )
+    given = sampling.source
+    indexes = [pair for name, table in tables.items() for pair in _indexes(name, table)]
+    if isinstance(given, _AsGiven) and given.index is not None:
+        indexes.insert(0, ("the options", given.index))
+    _require_same_index(indexes)
     order = next((order for _, order in read.values() if order is not None), None)
+    if not sourced:
+        sampling = replace(sampling, source=_AsGiven(indexes[0][1] if indexes else None, order))
+    elif isinstance(given, _AsGiven):
+        order = given.order
     return [
         Draws(replace(_reordered(contents, order if own is None else None), sampling=sampling))
         if not _has_source(tables[name])
@@ -188,9 +207,15 @@ def _same_structure(first: Sampling, second: Sampling) -> bool:
     return same_weights and first.n_chains in (1, second.n_chains)
 
 
-def _require_same_index(tables: Mapping[str, Any]) -> None:
+def _indexes(name: str, table: Any) -> list[tuple[str, pd.Index]]:
+    """The row labels of a table, or of each of its columns that has its own."""
+    if isinstance(table, Mapping):
+        return [pair for key, each in table.items() for pair in _indexes(f"{name}[{key!r}]", each)]
+    return [(name, table.index)] if isinstance(table, pd.Series | pd.DataFrame) else []
+
+
+def _require_same_index(indexes: list[tuple[str, pd.Index]]) -> None:
     """Rows with the same labels in another order have been shuffled, and would pair wrongly."""
-    indexes = [(n, t.index) for n, t in tables.items() if isinstance(t, pd.Series | pd.DataFrame)]
     for name, index in indexes[1:]:
         first, wanted = indexes[0]
         if len(index) == len(wanted) and not index.equals(wanted) and index.isin(wanted).all():

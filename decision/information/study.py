@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from decision.information.choice import Choice
-from decision.information.options import Options, paired, read_options
+from decision.information.options import Options, read_options
 from decision.information.value import partial_information
 from decision.losses.base import require, require_positive
 from decision.plain import plain
@@ -130,4 +130,4 @@ def _summary(result: Any, known: Draws) -> Draws:
                 f"study returned shape {np.shape(part)}, but must return one row for each of the "
                 f"{known.sampling.size:,} draws; for several summaries return a dict"
             )
-    return paired(parameters=known, summary=result)[1]
+    return known.map(lambda _: result)

@@ -1,4 +1,6 @@
+import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,13 +9,18 @@ from scipy import stats
 from benchmarks.calibration.coverage import normal_draws
 from decision import (
     Choices,
+    CostEffectiveness,
     Integers,
     Interval,
+    Linear,
     LinLin,
+    LogUtility,
     Quadratic,
+    Simplex,
     Threshold,
     Utility,
     bayes_action,
+    choose,
     evpi,
     evppi,
     evppi_table,
@@ -160,3 +167,35 @@ def test_unbounded_hindsight_is_refused():
     best = bayes_action(lambda a, w: w * a * a, Draws(W - 60))
     with pytest.raises(InputError, match="no finite value"):
         evpi(best)
+
+
+def test_evpi_of_a_portfolio():
+    w = np.random.default_rng(9).normal(0.01, 0.05, (2000, 3))
+    best = bayes_action(LogUtility(), w, Simplex(3, lower=0.1, upper=0.6))
+    hindsight = np.log1p(np.sort(w) @ [0.1, 0.3, 0.6]).mean()
+    assert evpi(best).value == pytest.approx(hindsight - best.risk)
+    cheapest = bayes_action(Linear(2), w, Simplex(3))
+    assert evpi(cheapest).value == pytest.approx(cheapest.risk - 2 * w.min(axis=1).mean())
+
+
+def test_evpi_under_a_budget():
+    demand = np.random.default_rng(10).gamma([4, 9], [10, 5], (12, 2))
+    best = bayes_action(
+        LinLin(under=3, over=1), Draws(demand, exact=True), constraints=lambda a: cp.sum(a) <= 80
+    )
+    unmet = np.maximum(demand.sum(axis=1) - 80, 0)
+    assert evpi(best).value == pytest.approx(best.risk - 3 * unmet.mean())
+
+
+def test_a_choice_remembers_the_rows_of_its_table():
+    x = pd.Series(np.random.default_rng(11).standard_normal(1000), name="x")
+    table = pd.DataFrame({"A": 0.0, "B": x + 0.3, ".chain": np.tile([1, 2], 500)})
+    for best in (choose(utilities=table), CostEffectiveness(table * [0, 0, 1], table).choose(1)):
+        assert near(evppi(best, parameters=x), normal_value(0.3, 1))
+        plan = study_size(best, parameters=x, study=lambda p, n, rng: p, sizes=[1], cost=abs)
+        assert plan.table["evsi"][1] == evppi(best, parameters=x).value
+        for shuffled in (x[::-1], {"x": x[::-1]}):
+            with pytest.raises(InputError, match="another order"):
+                evppi(best, parameters=shuffled)
+    with pytest.raises(InputError, match="another order"):
+        choose(utilities={"A": x, "B": x[::-1]})
