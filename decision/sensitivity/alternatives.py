@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from decision.constrained.region import Region
 from decision.plain import plain
 from decision.result import Decision
 from decision.sensitivity.rows import decided, row_of
@@ -79,7 +80,8 @@ class Alternatives:
         costs = self.regrets.value.combine(
             self.regrets.nse, lambda values, errors: values.combine(errors, format_with_nse)
         )
-        return f"{readable(self.table).to_string()}\n\nRegrets:\n{costs.to_string()}"
+        lines = [readable(self.table).to_string(), "", "Regrets:", costs.to_string()]
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.regrets.notes)])
 
 
 def decide_under(
@@ -123,7 +125,12 @@ def decide_under(
 
 def _total_regret(truth: Decision, action: Any) -> Estimate:
     """The regret, added over any separate decisions."""
-    problem = truth.problem
+    problem, region = truth.problem, truth.problem.actions
+    if isinstance(region, Region) and region.limits:
+        name = region.broken(region.base.coordinates(action, problem.axes))
+        if name:
+            note = f"An infinite regret means that {name} is broken."
+            return Estimate(np.inf, 0.0, notes=(note,))
     if not problem.separate:
         return truth.regret(action)
     sampling, taken = problem.series(problem.actions.coordinates(action, problem.axes))

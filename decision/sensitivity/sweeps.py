@@ -137,9 +137,14 @@ def break_even(
     if action is None and not listed:
         raise InputError("pass action=, the policy that is to be best, such as today's")
     action = first.action if action is None else action
-    gap = cache(lambda value: (_margin if listed else _distance)(at(value), action))
-
     grid = (np.geomspace if 0 < _WIDE * low <= high else np.linspace)(low, high, _SCANNED).tolist()
+    target, bounds = action, first.problem.actions
+    inward = 0 if listed else int(action == bounds.low[0]) - int(action == bounds.high[0])
+    if inward:  # a bound is best over a whole range, which ends where the action leaves it
+        target += inward * 1e-6 * max(abs(at(value).action - action) for value in grid)
+    gap = cache(lambda value: (_margin if listed else _distance)(at(value), target))
+    if listed and all(gap(value).value < 0 for value in grid):
+        grid = sorted([*grid, _nearest_miss(gap, grid)])
     brackets = [
         (left, right)
         for left, right in pairwise(grid)
@@ -151,7 +156,7 @@ def break_even(
             f"there is no break-even value for {action} from {low:g} to {high:g}, where the best "
             f"actions are {seen}; try another range"
         )
-    estimate = _root(gap, brackets[0], low, high)
+    estimate = _root(gap, brackets[0], low, high, bool(inward))
     others = [f"between {left:.4g} and {right:.4g}" for left, right in brackets[1:]]
     return estimate.noting(*[f"There is another {listing(others)}."] * bool(others))
 
@@ -172,15 +177,36 @@ def _margin(result: Decision, action: Any) -> Estimate:
     return problem.differences(rival, x)[0]
 
 
+def _nearest_miss(gap: Callable[[float], Estimate], grid: list[float]) -> float:
+    """Where an option does best beside its rivals, in case it wins between two scanned values."""
+    from scipy.optimize import minimize_scalar
+
+    at = int(np.argmax([gap(value).value for value in grid]))
+    left, right = grid[max(at - 1, 0)], grid[min(at + 1, len(grid) - 1)]
+    options = {"xatol": 1e-4 * (right - left)}
+    return float(minimize_scalar(lambda v: -gap(v).value, bounds=(left, right), options=options).x)
+
+
 def _root(
-    gap: Callable[[float], Estimate], bracket: tuple[float, float], low: float, high: float
+    gap: Callable[[float], Estimate],
+    bracket: tuple[float, float],
+    low: float,
+    high: float,
+    one_sided: bool,
 ) -> Estimate:
-    """Where the gap is zero. Its NSE is the gap's, over the slope across that much error."""
+    """Where the gap is zero. Its NSE is the gap's, over the slope across that much error.
+
+    If `one_sided`, the action rests on a bound to one side, and the slope is that of the other.
+    """
     from scipy.optimize import brentq
 
     left, right = bracket
     root = float(brentq(lambda value: gap(value).value, left, right, xtol=1e-7 * (right - left)))
-    found = gap(root)
+    if one_sided:
+        free = max(bracket, key=lambda value: abs(gap(value).value))
+        low, high = (low, root) if free < root else (root, high)
+        left, right = sorted((root, free))
+    found = gap(root + 1e-3 * (free - root) if one_sided else root)
     if not found.reliable or found.nse == 0:
         return Estimate(root, 0.0).doubting(*found.doubts)
     slope = (gap(right).value - gap(left).value) / (right - left)

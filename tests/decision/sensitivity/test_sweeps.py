@@ -7,8 +7,11 @@ from scipy import stats
 
 from decision import (
     Choices,
+    CVaR,
     Interval,
+    Linear,
     Quadratic,
+    Simplex,
     bayes_action,
     break_even,
     choose,
@@ -112,3 +115,32 @@ def test_priors_come_with_their_bayes_factors_and_separate_regrets_add():
 def test_bad_input(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("bound", [0, 1])
+def test_a_bound_breaks_even_where_the_action_leaves_it(sign, bound):
+    found = break_even(
+        lambda shift: bayes_action(Quadratic(), Z + sign * shift, Interval(0, 1)), -5, 5, bound
+    )
+    assert found.value == pytest.approx(sign * (bound - Z.mean()), abs=1e-4)
+    assert found.nse == pytest.approx(mean(Z).nse, rel=0.05)
+
+
+def test_an_option_that_is_best_only_between_scanned_values():
+    def decide(gain):
+        return choose(utilities={"all": gain + Z, "none": 1, "half": (gain + Z) / 2 + 0.52})
+
+    found = break_even(decide, -5, 5, "half")
+    assert found.value == pytest.approx(0.96 - Z.mean())
+    assert found.nse == pytest.approx(mean(Z).nse, rel=0.05)
+
+
+def test_an_action_that_breaks_a_limit_under_another_model():
+    def decide(w):
+        return bayes_action(Linear(-1), w, Simplex(2), constraints=[CVaR(Linear(-1), 0.9) <= 0.5])
+
+    w = np.c_[np.zeros(400), 0.3 + Z[:400]]
+    found = decide_under(decide, {"calm": w, "wild": 2 * w})
+    assert found.regrets.value.loc["calm", "wild"] == np.inf
+    assert found.safest == "wild"
