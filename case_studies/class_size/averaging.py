@@ -23,18 +23,20 @@ def averaging_sections(setting: Setting) -> list[Section]:
     }
     pooled = pool(fits)
     found = decide_under(lambda each: _decide(setting, each, setting.median_district), pooled)
-    return [_by_model(found), _by_income(setting, pooled)]
+    return [_by_model(setting, found), _by_income(setting, pooled)]
 
 
 def averaging_advice(by_income: Section) -> str:
     """What the average over models adds to the recommendation."""
     assert by_income.table is not None
-    low, median, high = (
-        f"{row.points:g} at {row.income:.3g}" for row in by_income.table.itertuples()
-    )
+    table = by_income.table
+    low, median, high = (f"{row.points:g} at {row.income:,.1f}" for row in table.itertuples())
+    finding = f"depends on a district's income: {low}, {median}, and {high}"
+    if table["points"].min() == table["points"].max():
+        finding = f"is {table['points'].min():g} in poor and rich districts alike"
     return (
-        "Averaged over models that let the slope bend or vary with income, the best ratio depends "
-        f"on a district's income, in thousands of dollars a head: {low}, {median}, and {high}."
+        "Averaged over models that let the slope bend or vary with income, the best ratio "
+        f"{finding}."
     )
 
 
@@ -66,9 +68,10 @@ def _decide(
     )
 
 
-def _by_model(found: Alternatives) -> Section:
+def _by_model(setting: Setting, found: Alternatives) -> Section:
     table = found.table[["probability", "action", "nse"]].rename_axis("model")
-    table = table.join(found.regrets.value.round(3).add_prefix("if_"))
+    digits = 4 - math.floor(math.log10(setting.score_scale[1]))
+    table = table.join(found.regrets.value.round(digits).add_prefix("if_"))
     table["largest_nse"] = found.regrets.nse.max(axis=1)
     text = (
         "The score may bend with the ratio, as a smooth curve or a quadratic, or the slope may "

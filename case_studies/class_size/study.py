@@ -62,7 +62,7 @@ def _recommendation(setting: Setting, best: Decision) -> str:
             f"${setting.point_value:,.0f} for each student.",
             " ".join([room, *best.notes]),
             f"Among otherwise similar districts, one more student per teacher goes with "
-            f"{abs(effect):.2f} {'fewer' if effect < 0 else 'more'} test points. The chance that "
+            f"{abs(effect):.2g} {'fewer' if effect < 0 else 'more'} test points. The chance that "
             f"smaller classes go with higher scores is {_percent(helps)}. This advice treats that "
             "observed slope as causal. If districts with small classes also differ in ways that "
             "the data miss, hiring teachers may do less, or more.",
