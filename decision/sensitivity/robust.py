@@ -50,7 +50,8 @@ class _WorstCaseProblem(Problem):
     r: float
 
     def unfolded(self, x: Array) -> Losses:
-        sampling, columns = self.outcome.sampling, self.base.row_losses(x).T
+        base = replace(self.base, actions=self.actions)  # a solver may have changed their units
+        sampling, columns = self.outcome.sampling, base.row_losses(x).T
         series = [highest_mean(np.ascontiguousarray(each), sampling, self.r) for each in columns]
         return Losses(sampling, np.array(series).T.__getitem__)
 

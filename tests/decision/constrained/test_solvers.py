@@ -22,6 +22,8 @@ from decision import (
     bayes_action,
     expected_loss,
     expected_shortfall,
+    plug_in,
+    robustness,
 )
 from posteriors import Draws
 
@@ -239,3 +241,13 @@ def test_a_bound_that_is_far_too_wide_is_no_unit():
         for most in (1e9, 9)
     )
     assert loose.action == pytest.approx(tight.action, abs=1e-4)
+
+
+def test_decisions_made_from_a_decision_keep_its_units():
+    def actions(units):
+        w, space = W[:300, :2] * units, Interval([0, 0])
+        best = bayes_action(ExponentialUtility(9), w, space, constraints=lambda a: a @ units == 1)
+        return np.r_[robustness(best, 1.5).minimax.action, plug_in(best, Draws(w[:99])).action]
+
+    units = np.array([1e-6, 1e6])
+    assert actions(units) * np.tile(units, 2) == pytest.approx(actions(np.ones(2)), abs=1e-3)
