@@ -64,7 +64,8 @@ class Options:
     def wins(self) -> Array:
         """Each option's share in being best in each row; options that tie share equally."""
         best = self.losses == self.losses.min(axis=0)
-        return best / best.sum(axis=0)
+        untied = np.count_nonzero(best) == best.shape[1]  # yes and no are quicker to measure
+        return best if untied else best / best.sum(axis=0)
 
 
 def read_options(
