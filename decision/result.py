@@ -196,7 +196,7 @@ class Decision:
         rows = []
         for entry in entries:
             (risk,), (gap,) = self.problem.estimates(entry), self.problem.differences(entry, self.x)
-            rows.append((self.sign * risk.value, risk.nse, gap.value, gap.nse))
+            rows.append((self.sign * risk.value + 0.0, risk.nse, gap.value, gap.nse))
         labels = _objects([label_of(self.problem, entry) for entry in entries])
         index = pd.Index([_hashable(each) for each in labels], name="action", tupleize_cols=False)
         return pd.DataFrame(rows, index, ["risk", "risk_nse", "regret", "regret_nse"])

@@ -18,7 +18,6 @@ from posteriors.arrays import Array
 from posteriors.draws.convert import Contents, contents_of, shared_sampling
 from posteriors.errors import listing
 
-_ROW = "position of the row as given"
 _MOST_WHOLE_NUMBERS = 1000
 
 
@@ -132,12 +131,12 @@ def paired(**tables: Any) -> list[Draws]:
     them. `Draws` must come from one source.
     """
     read = {name: _read(name, table) for name, table in tables.items()}
-    sizes = {name: contents.sampling.size for name, (contents, _) in read.items()}
+    sizes = {name: contents.sampling.size for name, contents in read.items()}
     if len(set(sizes.values())) > 1:
         counts = " and ".join(f"{name} has {size:,} rows" for name, size in sizes.items())
         raise InputError(f"{counts}; each needs one row for every draw, in the same order")
-    members = [contents for contents, _ in read.values()]
-    sourced = [read[name][0] for name, table in tables.items() if _has_source(table)]
+    members = list(read.values())
+    sourced = [read[name] for name, table in tables.items() if _has_source(table)]
     structured = [each for each in members if _has_structure(each.sampling)]
     sampling = shared_sampling(sourced) if sourced else (structured or members)[0].sampling
     if not all(_same_structure(each.sampling, sampling) for each in structured):
@@ -149,34 +148,33 @@ def paired(**tables: Any) -> list[Draws]:
     if isinstance(given, _AsGiven) and given.index is not None:
         indexes.insert(0, ("the options", given.index))
     _require_same_index(indexes)
-    order = next((order for _, order in read.values() if order is not None), None)
+    order = next(
+        (m.sampling.moved_from for m in members if m.sampling.moved_from is not None), None
+    )
     if not sourced:
         sampling = replace(sampling, source=_AsGiven(indexes[0][1] if indexes else None, order))
     elif isinstance(given, _AsGiven):
         order = given.order
+    else:
+        order = None
+        for name, table in tables.items():
+            if read[name].sampling.n_chains == 1:
+                for column in table.values() if isinstance(table, Mapping) else [table]:
+                    sampling.refuse_unsorted(name, column)
     return [
-        Draws(replace(_reordered(contents, order if own is None else None), sampling=sampling))
+        Draws(replace(_reordered(contents, order), sampling=sampling))
         if not _has_source(tables[name])
         else Draws(contents)
-        for name, (contents, own) in read.items()
+        for name, contents in read.items()
     ]
 
 
-def _read(name: str, table: Any) -> tuple[Contents, Array | None]:
-    """A table's contents, and the order its rows were put in if it was sorted into chains."""
+def _read(name: str, table: Any) -> Contents:
     if isinstance(table, str) or (isinstance(table, list) and table and isinstance(table[0], str)):
         raise InputError(f"{name} must be the values, not their names; pass table[{table!r}]")
     if isinstance(table, Mapping):
         table = _with_sure_things(table)
-    if not (isinstance(table, pd.DataFrame) and _may_hold_chains(table)):
-        return contents_of(table), None
-    contents = contents_of(table.assign(**{_ROW: np.arange(len(table))}))
-    variables = dict(contents.variables)
-    return replace(contents, variables=variables), variables.pop(_ROW).values.astype(int)
-
-
-def _may_hold_chains(frame: pd.DataFrame) -> bool:
-    return not {".chain", ".iteration", "chain"}.isdisjoint([*frame.columns, *frame.index.names])
+    return contents_of(table)
 
 
 def _with_sure_things(table: Mapping[Any, Any]) -> Any:
@@ -226,6 +224,8 @@ def _require_same_index(indexes: list[tuple[str, pd.Index]]) -> None:
 
 
 def _reordered(contents: Contents, order: Array | None) -> Contents:
-    if order is None:
+    """Put a table with no chains of its own in the order of one that was sorted into them."""
+    own = contents.sampling
+    if order is None or own.moved_from is not None or own.n_chains > 1:
         return contents
     return replace(contents, variables={n: v.take(order) for n, v in contents.variables.items()})

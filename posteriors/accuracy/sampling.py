@@ -58,6 +58,8 @@ class Sampling:
         Remarks that every figure made from these rows inherits; a doubt withdraws its NSE.
     source
         Rows may be paired only between sets with the same source.
+    moved_from
+        Where each row stood in the user's table, if sorting that into chains moved any.
     """
 
     n_chains: int
@@ -67,6 +69,7 @@ class Sampling:
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     source: Hashable = field(default_factory=lambda: os.urandom(16))
+    moved_from: Array | None = None
 
     @property
     def size(self) -> int:
@@ -96,8 +99,22 @@ class Sampling:
         """`other`, made of these of our rows, with any error of ours that rows do not show."""
         return other
 
+    @property
+    def doubts_once_saved(self) -> tuple[str, ...]:
+        """The doubts that a file must carry, since it keeps only chains and weights."""
+        return self.doubts
+
+    def refuse_unsorted(self, name: str, values: object) -> None:
+        """Refuse a pandas column that may still be in the order from which these rows moved."""
+        if self.moved_from is not None and hasattr(values, "iloc"):
+            raise InputError(
+                f"the draws' rows were sorted into chains, so those of {name} may not match; make "
+                "it a column of the same table, and take it from the Draws"
+            )
+
     def per_row(self, name: str, values: object) -> Array:
         """Check that `values` holds one number for each row, and flatten its chains."""
+        self.refuse_unsorted(name, values)
         array = np.asarray(values, dtype=float)
         if array.shape not in ((self.size,), (self.n_chains, self.n_draws)):
             raise InputError(

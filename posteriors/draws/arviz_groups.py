@@ -156,7 +156,11 @@ def groups_of(contents: Contents) -> dict[str, Any]:
         )
     if taken := sorted(arrays.keys() & coords.keys()):
         raise InputError(f"ArviZ keeps the name(s) {listing(taken)} for dimensions; rename them")
-    remarks = {"exact": sampling.exact, "notes": sampling.notes, "doubts": sampling.doubts}
+    remarks = {
+        "exact": sampling.exact,
+        "notes": sampling.notes,
+        "doubts": sampling.doubts_once_saved,
+    }
     attrs = {"inference_library": "bayesdecide", "bayesdecide": json.dumps(remarks)}
     posterior = xarray.Dataset(arrays, coords, attrs)
     return {"posterior": posterior} | ({"sample_stats": sample_stats} if stats else {})

@@ -14,7 +14,7 @@ from posteriors.accuracy import Estimate, Sampling
 from posteriors.arrays import Array, Seed
 from posteriors.draws.arithmetic import apply_ufunc, as_variable
 from posteriors.draws.combine import on_common_rows
-from posteriors.draws.convert import DENSITIES, Contents, contents_of, contents_of_chains
+from posteriors.draws.convert import DENSITIES, Contents, beside, contents_of, contents_of_chains
 from posteriors.draws.live import to_arviz
 from posteriors.draws.marginal import Sampled
 from posteriors.draws.named import NamedArrays
@@ -60,6 +60,10 @@ class Draws(np.lib.mixins.NDArrayOperatorsMixin):
         log_likelihood: Any = None,
     ) -> None:
         contents = contents_of(x)
+        weights, log_weights, log_prior, log_likelihood = (
+            beside(x, contents.sampling, each)
+            for each in (weights, log_weights, log_prior, log_likelihood)
+        )
         sampling = contents.sampling.weighted(weights, log_weights)
         if exact and not sampling.exact:
             sampling = replace(sampling, exact=True, source=(sampling.source, "exact"))

@@ -55,6 +55,16 @@ def contents_of(x: Any) -> Contents:
     return Contents({name: Variable.of(values)}, Sampling(1, len(values)), named=False)
 
 
+def beside(table: Any, sampling: Sampling, values: Any) -> Any:
+    """Values given beside a table, matched to its row labels and sorted into chains as it was."""
+    if not isinstance(table, pd.Series | pd.DataFrame) or np.shape(values) != (len(table),):
+        return values
+    labelled = isinstance(values, pd.Series) and values.index.is_unique
+    if labelled and table.index.is_unique and table.index.isin(values.index).all():
+        values = values.loc[table.index]
+    return np.asarray(values)[slice(None) if sampling.moved_from is None else sampling.moved_from]
+
+
 def contents_of_chains(x: Any, labels: Mapping[str, Any]) -> Contents:
     """Read an array, or a mapping of them, whose leading axes are (chain, draw)."""
     named = isinstance(x, Mapping)
@@ -144,6 +154,8 @@ def _from_mapping(x: Mapping[Any, Any]) -> Contents:
     lengths = {name: len(variable.values) for name, variable in variables.items()}
     sampling = foreign[0] if foreign else Sampling(1, max(lengths.values()))
     sampling = shared_sampling(members) if members else sampling
+    for key, item in x.items():
+        sampling.refuse_unsorted(str(key), item)
     if set(lengths.values()) != {sampling.size}:
         counts = listing(f"{name} has {length}" for name, length in lengths.items())
         raise InputError(f"every variable needs the same number of draws, but {counts}")
@@ -152,19 +164,23 @@ def _from_mapping(x: Mapping[Any, Any]) -> Contents:
 
 def _from_frame(frame: pd.DataFrame) -> Contents:
     if frame.columns.inferred_type != "string":
-        frame = frame.rename(columns=str)
+        names = (",".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns)
+        frame = frame.set_axis([name.strip(",") for name in names], axis=1)
     if {"chain", "draw"} <= set(frame.index.names):  # as xarray and ArviZ lay out their tables
         frame = frame.reset_index(["chain", "draw"])
     if {"chain", "draw"} <= set(frame.columns) and ".chain" not in frame:
         frame = frame.rename(columns={"chain": ".chain", "draw": ".iteration"})
-    frame, n_chains = _in_chain_order(frame)
+    n_chains, order = _chain_order(frame)
+    frame = frame if order is None else frame.take(order)
     books = [name for name in BOOKKEEPING if name in frame]
     body = frame.drop(columns=books) if books else frame
     if body.empty:
         raise InputError(f"the table holds no draws: it has shape {body.shape}")
     variables = _variables_of_frame(body)
-    sampling = Sampling(n_chains, len(body) // n_chains)
-    sampling = sampling.weighted(log_weights=frame.get(".log_weight"))
+    sampling = Sampling(n_chains, len(body) // n_chains, moved_from=order)
+    sampling = sampling.weighted(
+        log_weights=frame[".log_weight"].to_numpy(float) if ".log_weight" in frame else None
+    )
     densities = {
         name: frame[f".{name}"].to_numpy(float) for name in DENSITIES if f".{name}" in frame
     }
@@ -182,10 +198,11 @@ def _variables_of_frame(body: pd.DataFrame) -> dict[str, Variable]:
     return variables
 
 
-def _in_chain_order(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+def _chain_order(frame: pd.DataFrame) -> tuple[int, Array | None]:
+    """The number of chains, and the order that sorts the rows into them unless they are so."""
     keys = [key for key in (".chain", ".iteration") if key in frame]
     if frame.empty or not keys:
-        return frame, 1
+        return 1, None
     if missing := int(frame[keys].isna().any(axis=1).sum()):
         raise InputError(f"{missing} row(s) have no {' or '.join(keys)}; fill in those cells")
     if ".iteration" in keys and frame.duplicated(keys).any():
@@ -193,14 +210,15 @@ def _in_chain_order(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
             "the same iteration of one chain appears more than once; give each chain its own "
             "number in a .chain column, and each draw one row"
         )
+    order = None
     if not pd.MultiIndex.from_frame(frame[keys]).is_monotonic_increasing:
-        frame = frame.sort_values(keys, kind="stable")
+        order = frame[keys].reset_index(drop=True).sort_values(keys, kind="stable").index.to_numpy()
     if ".chain" not in keys:
-        return frame, 1
+        return 1, order
     lengths = frame.groupby(".chain", observed=True).size()
     if lengths.nunique() > 1:
         counts = listing(f"chain {chain} has {length}" for chain, length in lengths.items())
         raise InputError(
             f"chains must have the same number of draws, but {counts}; trim the longer"
         )
-    return frame, len(lengths)
+    return len(lengths), order

@@ -167,6 +167,7 @@ def _join(parts: list[Part]) -> Contents:
             n_draws,
             None if log_weights is None else zlib.crc32(log_weights.data),
         ),
+        moved_from=first.sampling.moved_from if len(parts) == 1 else None,
     )
     if len(parts) == 1:
         return replace(first, sampling=sampling)

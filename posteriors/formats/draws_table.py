@@ -40,7 +40,7 @@ def write_draws_table(draws: Draws, path: Path) -> None:
     sampling = draws.sampling
     flags = [".exact"] * sampling.exact
     flags += [f".note: {' '.join(each.split())}" for each in sampling.notes]
-    flags += [f".doubt: {' '.join(each.split())}" for each in sampling.doubts]
+    flags += [f".doubt: {' '.join(each.split())}" for each in sampling.doubts_once_saved]
     write_table(frame.assign(**dict.fromkeys(flags, 1)), path)
 
 

@@ -87,19 +87,9 @@ class Pool:
             self._samplings = dict([*self._samplings.items()][-3:])
             strata = Strata(parts, np.array(errors, dtype=float))
             self._samplings[key] = pooled_sampling(
-                strata, self.probabilities.to_numpy(), self._notes, doubts, (self._source, key)
+                strata, self.probabilities.to_numpy(), doubts, (self._source, key)
             )
         return self._samplings[key]
-
-    @cached_property
-    def _notes(self) -> list[str]:
-        """A file keeps notes but not the error in the probabilities, so a note gives that."""
-        if not _NEGLIGIBLE < (nse := self.models.table["probability_nse"].max()) < np.inf:
-            return []
-        return [
-            f"The pooled models' probabilities have NSEs of up to {nse:.2g}. Every NSE includes "
-            "that, unless these draws were read from a file: then pool the models' draws again."
-        ]
 
     def _draws(self, members: Sequence[Draws]) -> Draws:
         sampling = self._sampling([each.sampling for each in members])

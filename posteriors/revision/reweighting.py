@@ -7,14 +7,13 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from posteriors.accuracy import Estimate, Sampling
 from posteriors.accuracy.tails import pareto_shape
 from posteriors.arrays import Array
 from posteriors.complete import CompleteModel, Fit, Parameters
 from posteriors.draws import Draws
-from posteriors.draws.convert import Contents
+from posteriors.draws.convert import Contents, beside
 from posteriors.draws.named import NamedArrays
 from posteriors.draws.variable import find
 from posteriors.errors import InputError, listing
@@ -23,8 +22,6 @@ from posteriors.simulators.sources import Independent, is_distribution
 
 _FEWEST_EFFECTIVE = 100
 _HEAVY_TAIL = 0.6
-_COLUMNS = (pd.Series, np.ndarray, list)
-_BESIDE = "log density given beside the draws"
 
 
 class WeightsError(InputError):
@@ -121,7 +118,7 @@ def reweight(
         raise InputError("pass either the new prior or strength=")
     fit, draws = posterior if isinstance(posterior, Fit) else None, Draws(posterior)
     prior = prior.model if isinstance(prior, Fit) else prior
-    prior, old = (_in_order_of_draws(each, posterior) for each in (prior, old))
+    prior, old = (beside(posterior, draws.sampling, each) for each in (prior, old))
     old = _old_prior(fit, draws, prior) if old is None else old
     _require_comparable(draws, fit, old, prior)
     before = _log_density(old, draws, "the old prior")
@@ -146,17 +143,6 @@ def reweight(
     if masses[0] is not None and masses[1] is not None:
         factor = _log_mean(ratios, draws.sampling) + masses[0] - masses[1]
     return Reweighted(weighted, efficiency, factor, fit and replace(fit, draws=weighted))
-
-
-def _in_order_of_draws(logs: Any, table: Any) -> Any:
-    """Values given beside a table, matched to its row labels and sorted into chains as it is."""
-    if not (isinstance(table, pd.Series | pd.DataFrame) and isinstance(logs, _COLUMNS)):
-        return logs
-    if np.shape(logs) != (len(table),):
-        return logs
-    if isinstance(logs, pd.Series) and logs.index.is_unique and table.index.isin(logs.index).all():
-        logs = logs.loc[table.index]
-    return Draws(pd.DataFrame(table).assign(**{_BESIDE: np.asarray(logs)}))[_BESIDE].values
 
 
 def _old_prior(fit: Fit | None, draws: Draws, new: Any) -> Any:

@@ -11,6 +11,11 @@ from posteriors.accuracy.sampling import Measure, Sampling
 from posteriors.arrays import Array, Rows
 from posteriors.prediction import Conditional
 
+_LOST = (
+    "These draws were pooled from several models, and saving them lost the error in the models' "
+    "probabilities. For an NSE, save each model's draws and pool them after reading."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Strata:
@@ -126,6 +131,10 @@ class PooledSampling(Sampling):
     def passed_to(self, other: Sampling, rows: Array) -> Sampling:
         return _Descended.of(other, [(self.strata.part_of[rows], self.strata.errors)])
 
+    @property
+    def doubts_once_saved(self) -> tuple[str, ...]:
+        return self.passed_to(self, np.arange(self.size)).doubts_once_saved
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Descended(Sampling):
@@ -141,6 +150,16 @@ class _Descended(Sampling):
     def passed_to(self, other: Sampling, rows: Array) -> Sampling:
         return self.of(other, [(parts[rows], errors) for parts, errors in self.pools])
 
+    @property
+    def doubts_once_saved(self) -> tuple[str, ...]:
+        """A doubt if the error that a file loses could add a tenth to an NSE."""
+        lost = 0.0  # the most variance that it adds to a mean, over the variance of the draws
+        for parts, errors in self.pools:
+            shares = np.bincount(parts, self.weights, len(errors))
+            shares = shares / shares.sum()
+            lost += float(np.sum(shares * (1 - shares) * errors**2))
+        return self.doubts + (_LOST,) * (lost * self.weighted_size > 0.2)
+
     def measure(self, series: Array) -> Measure:
         whole = super().measure(series)
         if not 0 < whole.squares < math.inf:
@@ -154,7 +173,6 @@ class _Descended(Sampling):
 def pooled_sampling(
     strata: Strata,
     probabilities: Array,
-    notes: Sequence[str],
     doubts: Sequence[str],
     source: Hashable,
 ) -> PooledSampling:
@@ -168,7 +186,7 @@ def pooled_sampling(
         len(logs) // chains,
         logs,
         exact=all(part.exact for part in parts) and not strata.errors.any() and not doubts,
-        notes=(*dict.fromkeys(note for part in parts for note in part.notes), *notes),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         doubts=tuple(doubts),
         source=source,
         strata=strata,

@@ -199,3 +199,8 @@ def test_a_choice_remembers_the_rows_of_its_table():
                 evppi(best, parameters=shuffled)
     with pytest.raises(InputError, match="another order"):
         choose(utilities={"A": x, "B": x[::-1]})
+    draws = Draws(table.assign(x=x))
+    best = choose(utilities=draws[["A", "B"]])
+    assert near(evppi(best, parameters=draws["x"]), normal_value(0.3, 1))
+    with pytest.raises(InputError, match="sorted into chains"):
+        evppi(best, parameters=x)

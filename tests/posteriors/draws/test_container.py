@@ -71,3 +71,20 @@ def test_quantiles_invert_the_distribution_function(size, q, tied, weighted):
     weights = rng.random(size) if weighted else None
     expected = np.quantile(x, q * (1 - 1e-12), weights=weights, method="inverted_cdf")
     assert Draws(x, weights).quantile(q).value == expected
+
+
+def test_values_beside_a_table_follow_its_rows_into_chains():
+    table = pd.DataFrame({"x": [1.0, 2, 3, 4], "w": [0.0, 1, 0, 3], ".chain": [1, 2, 1, 2]})
+    for weights in (table["w"], table["w"].to_numpy(), table["w"][::-1]):
+        draws = Draws(table, weights, exact=True, log_prior=weights)
+        assert draws["x"].expectation().value == pytest.approx(3.5)
+        assert draws.log_prior.tolist() == draws["w"].values.tolist()
+    draws = Draws(table)
+    with pytest.raises(InputError, match="sorted into chains"):
+        Draws(draws, table["w"])
+    with pytest.raises(InputError, match="sorted into chains"):
+        Draws({"x": draws["x"], "w": table["w"]})
+
+
+def test_columns_with_two_levels_keep_both_in_their_names():
+    assert Draws(pd.DataFrame({("a", 1): [1, 2], ("a", 2): [3, 4]})).names == ["a,1", "a,2"]

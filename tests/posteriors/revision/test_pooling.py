@@ -124,9 +124,14 @@ def test_bad_input(fits):
             call()
 
 
-def test_a_saved_pool_says_what_error_it_has_lost(tmp_path):
+def test_a_saved_pool_gives_no_nse_without_the_error_it_has_lost(tmp_path):
     z = np.random.default_rng(7).standard_normal((2, 200))
     pooled = pool({"a": z[0], "b": z[1] + 4}, {"a": Estimate(0.0, 0.12), "b": Estimate(0.0, 0.16)})
     pooled.draws.save(path := tmp_path / "pool.csv")
-    assert "NSEs of up to 0.05" in bayes_action(Quadratic(), read_draws(path)).notes[0]
-    assert not pool(list(z), [1, 1]).draws.notes
+    assert bayes_action(Quadratic(), pooled).reliable
+    for draws in (read_draws(path), pooled.draws.resample(rng=1).to_arviz()):
+        again = bayes_action(Quadratic(), draws)
+        assert not again.reliable
+        assert "lost the error" in again.notes[0]
+    pool(list(z), [1, 1]).draws.save(path)
+    assert bayes_action(Quadratic(), read_draws(path)).reliable
