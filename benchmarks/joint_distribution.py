@@ -12,8 +12,11 @@ import pandas as pd
 
 from benchmarks.harness import print_table, use_one_thread
 from posteriors import joint_distribution_test
+from posteriors.complete import Parameters
 from posteriors.models import regression as parts
+from posteriors.models.regression.paths import Paths
 from posteriors.priors import Normal, ScaledChiSquare
+from posteriors.simulators.target import as_batch, take
 
 INDEPENDENT = {
     "normal": None,
@@ -44,18 +47,29 @@ FRAME = pd.DataFrame(
 )
 
 
-def small_model(errors: str, observed: str, conjugate: bool = False) -> parts.Regression:
+def small_model(
+    errors: str, observed: str, conjugate: bool = False, model: type = parts.Regression
+) -> parts.Regression:
     """Few rows and a tight prior, so that a mistake builds up quickly."""
     response, block = OBSERVED[observed]
     precision = None if observed in ("binary", "ordinal") else ScaledChiSquare(s2=4, nu=5)
     coef = Normal([0.3, -0.2], sd=0.8, given_sigma=conjugate)
     kind = (INDEPENDENT | SERIAL)[errors]
-    return parts.Regression(f"{response} ~ x", FRAME, coef, precision, kind, block)
+    return model(f"{response} ~ x", FRAME, coef, precision, kind, block)
 
 
 COMBINATIONS = [(errors, observed, False) for errors in INDEPENDENT for observed in OBSERVED]
 COMBINATIONS += [(errors, "exact", False) for errors in SERIAL]
 COMBINATIONS += [(errors, "exact", True) for errors in INDEPENDENT | SERIAL]
+
+BY_PATHS = [(errors, observed) for errors in ("normal", "Student-t") for observed in OBSERVED][1:]
+
+
+class ByPaths(parts.Regression):
+    """A model that moves only as one with many terms does."""
+
+    def transition(self, point: Parameters, rng: np.random.Generator) -> Parameters:
+        return take(self.report(as_batch(Paths(self).step(point, rng))), 0)
 
 
 def main(words: list[str]) -> bool:
@@ -69,9 +83,15 @@ def main(words: list[str]) -> bool:
         )
         for errors, observed, conjugate in COMBINATIONS
     }
+    by_paths = {
+        f"{errors} errors, {observed}, by paths": partial(
+            small_model, errors, observed, model=ByPaths
+        )
+        for errors, observed in BY_PATHS
+    }
 
     def rows():
-        for seed, (name, build) in enumerate((models | LIBRARY).items()):
+        for seed, (name, build) in enumerate((models | LIBRARY | by_paths).items()):
             if all(word in name for word in words):
                 started, chains = time.process_time(), 75 if name in LIBRARY else 200
                 test = joint_distribution_test(build(), chains, 8, rng=seed)

@@ -109,6 +109,8 @@ JOBS = {
     "probit-small": _job("probit", (25, 3), "numpyro MCMCpack"),
     "probit-separated": _job("probit", (60, 4), "numpyro MCMCpack", signal=50),
     "probit-wide": _job("probit", (1000, 60), "numpyro MCMCpack"),
+    "probit-wider": _job("probit", (300, 100), "numpyro MCMCpack"),
+    "tobit-wide": _job("tobit", (500, 100), "numpyro MCMCpack"),
     "tobit-skewed": _job("tobit", (100, 4), "numpyro MCMCpack", intercept=-1.6),
     "student-small": _job("student", (30, 3), "numpyro"),
     "ordered": _job("ordered", (1000, 5), "numpyro"),

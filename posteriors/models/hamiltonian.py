@@ -87,8 +87,11 @@ class Hamiltonian:
     def warm_up(
         self, start: Array, count: int, rng: np.random.Generator
     ) -> tuple[Array, "Hamiltonian"]:
-        """The later points of `count` runs, as (turn, run, coordinate), and the tuned paths."""
-        paths, state = self, self.place(np.tile(start, (count, 1)))
+        """The later points of `count` runs, as (turn, run, coordinate), and the tuned paths.
+
+        `start` is one point for all the runs, or a row for each.
+        """
+        paths, state = self, self.place(np.broadcast_to(start, (count, len(self.root))).copy())
         visited = np.empty((sum(_STAGES), *state.points.shape))
         with Progress(len(visited), "Warming up") as progress:
             for turn in range(len(visited)):
@@ -116,6 +119,14 @@ class Hamiltonian:
             root=(self.root.T * stretch).T,
             step=self.step / math.sqrt(stretch.min() * stretch.max()),
         )
+
+    def fitted_to(self, points: Array) -> "Hamiltonian":
+        """Paths suited to the covariance of these draws, as far as their number can show it."""
+        root = np.diag(self.root) if self.root.ndim == 1 else self.root
+        white = np.linalg.solve(root, (points - points.mean(axis=0)).T)
+        doubt = 3 * len(root)  # the old covariance counts as so many draws
+        cov = (white @ white.T + doubt * np.eye(len(root))) / (len(points) + doubt)
+        return replace(self, root=root @ np.linalg.cholesky(cov))
 
     def run(self, starts: Array, lanes: Lanes, rng: np.random.Generator) -> Array:
         """The points of a run from each start, chain after chain."""

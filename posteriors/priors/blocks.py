@@ -265,6 +265,11 @@ class NormalCoefficients(Coefficients):
             return self.log_constant - len(self.root) * np.log(sigma) - squares / (2 * sigma**2)
         return self.log_constant - squares / 2
 
+    def slopes(self, coef: Array, sigma: Array) -> Array:
+        """The gradient of `log_density` in the coefficients."""
+        slopes = (self.mean - coef) @ self.root.T @ self.root
+        return slopes / sigma[:, None] ** 2 if self.given_sigma else slopes
+
     def about_sigma(self, coef: Array) -> tuple[int, float]:
         if not self.given_sigma:
             return 0, 0.0

@@ -89,11 +89,15 @@ class _FromFirstState(Transform):
         return super().unconstrain(self._shifted(batch, -1))
 
 
+def coef_spread(model: Regression) -> Array:
+    """The matrix that takes a change in the coefficients' coordinates to one in themselves."""
+    return (model.scales.sigma or 1.0) * np.linalg.inv(full_root(model.covariates.root))
+
+
 def standard_transform(model: Regression) -> Transform:
     """The model's parameters, measured from a rough fit in units of its errors."""
     supports, sigma = model.supports(), model.scales.sigma or 1.0
-    spread = sigma * np.linalg.inv(full_root(model.covariates.root))
-    supports["coef"] = _Standardised(supports["coef"], model.rough.coef, spread)
+    supports["coef"] = _Standardised(supports["coef"], model.rough.coef, coef_spread(model))
     for name in supports.keys() & {model.errors.scale, *model.errors.lengths}:
         own, identity = supports[name], np.eye(supports[name].size)
         logged = isinstance(own, Real) and np.isfinite(own.lower).all()

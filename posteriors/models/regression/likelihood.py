@@ -16,6 +16,7 @@ from posteriors.simulators.target import take
 
 # Work goes in tiles of rows by draws that stay in the cache, whatever the size of the job.
 _TILE_DRAWS, _TILE_CELLS = 128, 2**15
+NUDGE = 1e-5  # the step of a difference, in units of the errors' scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +67,30 @@ class Likelihood:
 
     def total(self, batch: Parameters) -> Array:
         """The log likelihood of each draw of an expanded batch."""
-        total = -len(self.known) * np.log(batch["sigma"])
-        total -= (len(self.known) - len(self._condensed)) * LOG_ROOT_TAU
-        exact = _Group(np.empty(0), self._condensed, self._condensed)
-        for group in (exact, *self._intervals):
+        total = self._from_scale(batch)
+        for group in self._groups:
             for _, draws, terms in self._tiles(batch, group):
                 total[draws] += np.ones(len(terms)) @ terms
         return total
+
+    def with_slopes(self, batch: Parameters) -> tuple[Array, Array]:
+        """`total` and its gradient in the coefficients, for independent errors."""
+        total, slopes = self._from_scale(batch), np.zeros(batch["coef"].shape)
+        for group in self._groups:
+            pairs = zip(self._tiles(batch, group), self._tiles(batch, group, NUDGE), strict=True)
+            for (rows, draws, terms), (_, _, nudged) in pairs:
+                total[draws] += np.ones(len(terms)) @ terms
+                slopes[draws] += (terms - nudged).T @ group.matrix[rows][:, : self.x.shape[1]]
+        return total, slopes / (NUDGE * batch["sigma"][:, None])
+
+    @property
+    def _groups(self) -> list[_Group]:
+        return [_Group(np.empty(0), self._condensed, self._condensed), *self._intervals]
+
+    def _from_scale(self, batch: Parameters) -> Array:
+        """The part of the log likelihood that the terms of `_groups` leave out."""
+        left_out = len(self.known) - len(self._condensed)
+        return -len(self.known) * np.log(batch["sigma"]) - left_out * LOG_ROOT_TAU
 
     def pointwise(self, batch: Parameters) -> Array:
         """The terms of `total`, as (draws, rows)."""
@@ -82,7 +100,10 @@ class Likelihood:
                 out[draws, group.rows[rows]] += terms.T
         return out
 
-    def _tiles(self, batch: Parameters, group: _Group) -> Iterator[tuple[slice, slice, Array]]:
+    def _tiles(
+        self, batch: Parameters, group: _Group, nudge: float = 0.0
+    ) -> Iterator[tuple[slice, slice, Array]]:
+        """The rows' terms, a tile at a time, with `nudge` added to each error over sigma."""
         if not len(group.matrix):
             return
         size = len(batch["sigma"])
@@ -92,13 +113,13 @@ class Likelihood:
             weights = multipliers(part)
             for rows in _slices(len(group.matrix), _TILE_CELLS // min(width, size)):
                 if group.low is group.high:
-                    terms, memory = self.errors.log_terms(
-                        part, group.matrix[rows] @ weights, memory
-                    )
+                    z = _errors(group.matrix[rows], weights, nudge)
+                    terms, memory = self.errors.log_terms(part, z, memory)
                 else:
                     assert isinstance(self.errors, IndependentErrors)
                     ends = (
-                        None if m is None else m[rows] @ weights for m in (group.low, group.high)
+                        None if m is None else _errors(m[rows], weights, nudge)
+                        for m in (group.low, group.high)
                     )
                     terms = self.errors.log_probability(part, *ends)
                 yield rows, draws, terms
@@ -151,6 +172,10 @@ def remember(errors: Errors, batch: Parameters, table: Array, memory: Memory = N
             own = errors.log_terms(part, table[rows] @ weights, own)[1]
         pieces.append(own)
     return np.hstack(pieces)  # type: ignore[arg-type]
+
+
+def _errors(matrix: Array, weights: Array, nudge: float) -> Array:
+    return matrix @ weights + nudge if nudge else matrix @ weights
 
 
 def _rows_of(x: Array, ends: Array, chosen: Array) -> Array:

@@ -3,7 +3,8 @@
 The normal linear model is drawn exactly. Every other alternates two moves: a Gibbs sweep, which
 is right whatever the posterior's shape, and a run of independence Metropolis steps with the latent
 variables integrated out, whose candidates are evaluated in one batch. The better the warm-up's
-proposal fits, the more of the work those steps do.
+proposal fits, the more of the work those steps do. Where the terms are too many for any proposal to
+fit, Hamiltonian paths take over.
 """
 
 from __future__ import annotations
@@ -15,17 +16,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from posteriors.accuracy import Sampling
-from posteriors.arrays import Array
 from posteriors.complete import Parameters
 from posteriors.draws import Draws
 from posteriors.errors import InputError
 from posteriors.formats.files import require_memory
-from posteriors.models.regression import gibbs
+from posteriors.models.regression import gibbs, paths
 from posteriors.models.regression.coefficients.chains import run_chains
 from posteriors.models.regression.coordinates import standard_transform
 from posteriors.models.regression.errors import StateErrors
 from posteriors.models.regression.fit import RegressionFit
 from posteriors.models.regression.plan import Plan, improve, prepare, resume
+from posteriors.models.regression.tuning import ATTEMPTS, POOR_RNE, efficiency
 from posteriors.parallel import Progress, run_seeded
 from posteriors.priors.blocks import LinearChain
 from posteriors.simulators.chains import mixing_doubts, require_counts
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
 
 _WARM_UP_SWEEPS = 300
 _WORTH_THREADS = 2e8  # rows times evaluations
-_ATTEMPTS, _POOR_RNE = 3, 0.1
 _UNMIXED = (
     "The chains have not explored the posterior. Take many more draws, or use a tighter prior or "
     "fewer states or terms."
@@ -63,6 +63,8 @@ def sample(
         batch = _exact(model, draws * chains, rng)
     elif chain := _linear_chain(model):
         batch = run_chains(chain, draws, chains, rng, n_jobs)
+    elif paths.suits(model) and (followed := paths.Paths(model).run(draws, chains, rng)):
+        batch, mixed = model.report(followed), draws < 100
     else:
         if start is None or start.plan is None:
             plan = prepare(model, draws * chains, rng)
@@ -86,6 +88,8 @@ def transition(model: Regression, point: Parameters, rng: np.random.Generator) -
         return take(_exact(model, 1, rng), 0)
     if chain := _linear_chain(model):
         return take(chain.run(point, 1, rng), 0)
+    if paths.suits(model):
+        point = paths.Paths(model).step(point, rng)
     if model.prior.proper and model.prior.coef.has_density:
         target = Plan(model, standard_transform(model), []).target
         points = target.transform.unconstrain(model.simulate_prior(200, rng))
@@ -101,14 +105,14 @@ def _run_until_mixed(
     plan: Plan, draws: int, chains: int, rng: np.random.Generator, n_jobs: int | None
 ) -> tuple[Parameters, Plan, bool]:
     """The draws, the plan behind them and whether they mixed. A poor run becomes more warm-up."""
-    for attempt in range(1, _ATTEMPTS + 1):
+    for attempt in range(1, ATTEMPTS + 1):
         batch = _run(plan, draws, chains, rng, n_jobs)
         if plan.steps < 1.5 or draws < 100 or not plan.model.prior.coef.has_density:
             return batch, plan, True
         free = plan.transform.unconstrain(batch)
-        if _efficiency(free, Sampling(chains, draws)) > _POOR_RNE:
+        if efficiency(free, Sampling(chains, draws)) > POOR_RNE:
             return batch, plan, True
-        if attempt == _ATTEMPTS:
+        if attempt == ATTEMPTS:
             break
         if plan.proposal is None:
             ends = [take(batch, row) for row in range(draws - 1, draws * chains, draws)]
@@ -120,11 +124,6 @@ def _run_until_mixed(
             break
         plan = better
     return batch, plan, False
-
-
-def _efficiency(free: Array, layout: Sampling) -> float:
-    """The effective draws for each draw, in the slowest coordinate."""
-    return min(x.var() / (layout.size * layout.nse(x) ** 2 or np.inf) for x in free.T.copy())
 
 
 def _run(

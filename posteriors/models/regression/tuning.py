@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriors.accuracy import Sampling
 from posteriors.arrays import Array
 from posteriors.simulators.maps import Component
 from posteriors.simulators.proposals import Proposal
 from posteriors.simulators.target import Target
 
 _MOST_ROUNDS, _MOST_COMPONENTS, _FITTED_ROWS = 20, 12, 5000
+ATTEMPTS, POOR_RNE = 3, 0.1  # a run less efficient than this becomes warm-up for the next
 _USELESS = 400  # independence steps for each effective draw
 
 
@@ -55,7 +57,7 @@ def tune(
         if not (possible := np.isfinite(logs)).any():
             return None
         weights = np.exp(np.where(possible, logs - logs[possible].max(), -np.inf))
-        recent.append(_steps_per_draw(weights))
+        recent.append(steps_per_draw(weights))
         pool.append((points[possible], _trimmed(weights[possible], size)))
         steps, spent = max(recent[-2:] if done > 1 or known else recent[-1:]), spent + len(points)
         if steps < enough or done + 2 > 4 * math.log2(steps) or spent > (draws + 1000) * steps:
@@ -65,11 +67,16 @@ def tune(
     return Tuned(proposal, steps, rng.choice(points, 64, p=weights / weights.sum()))
 
 
-def _steps_per_draw(weights: Array) -> float:
+def steps_per_draw(weights: Array) -> float:
     """A chain leaves x with probability a(x) = E min(1, w / w(x)); this is E (2 / a - 1)."""
     ordered = np.sort(weights[weights > 0])
     leaving = ordered.cumsum() / ordered + np.arange(len(ordered))[::-1]
     return float(np.average(2 * len(weights) / leaving - 1, weights=ordered))
+
+
+def efficiency(free: Array, layout: Sampling) -> float:
+    """The effective draws for each draw, in the slowest coordinate."""
+    return min(x.var() / (layout.size * layout.nse(x) ** 2 or np.inf) for x in free.T.copy())
 
 
 def _trimmed(weights: Array, size: int) -> Array:

@@ -3,10 +3,11 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from benchmarks.joint_distribution import COMBINATIONS, FRAME, small_model
+from benchmarks.joint_distribution import COMBINATIONS, FRAME, ByPaths, small_model
 from posteriors import MarkovMixture, Regression, StudentT, joint_distribution_test
 from posteriors.models.regression import gibbs
 from posteriors.models.regression.errors.labels import Pivot
+from posteriors.models.regression.likelihood import Likelihood
 from posteriors.priors import Coefficients, Normal, ScaledChiSquare
 
 
@@ -20,6 +21,17 @@ def passes(model):
 @pytest.mark.parametrize(("errors", "observed", "conjugate"), COMBINATIONS)
 def test_every_combination_passes(errors, observed, conjugate):
     assert passes(small_model(errors, observed, conjugate))
+
+
+@pytest.mark.parametrize(("errors", "observed"), [("normal", "ordinal"), ("Student-t", "censored")])
+def test_hamiltonian_paths_pass(errors, observed):
+    assert passes(small_model(errors, observed, model=ByPaths))
+
+
+def test_paths_that_miscount_the_likelihood_fail(monkeypatch):
+    right = Likelihood.with_slopes
+    monkeypatch.setattr(Likelihood, "with_slopes", lambda *a: [4 * each for each in right(*a)])
+    assert not joint_distribution_test(small_model("normal", "binary", model=ByPaths), 60, 6, rng=1)
 
 
 def test_a_wrong_weight_fails(monkeypatch):
