@@ -53,7 +53,8 @@ def measure(case: Case, repeats: int, seed: int = 0) -> Coverage:
         result = case.solve(rng)
         if result.reliable:
             low, high = map(np.ravel, result.interval())
-            hits.append(((low <= truth) & (truth <= high))[known].mean())
+            alike = low.shape == truth.shape  # a set with the wrong number of pieces is a miss
+            hits.append(((low <= truth) & (truth <= high))[known].mean() if alike else 0.0)
     return Coverage(float(np.mean(hits)) if hits else math.nan, 1 - len(hits) / repeats, repeats)
 
 
