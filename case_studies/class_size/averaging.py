@@ -30,8 +30,8 @@ def averaging_advice(by_income: Section) -> str:
     """What the average over models adds to the recommendation."""
     assert by_income.table is not None
     table = by_income.table
-    low, median, high = (f"{row.points:g} at {row.income:,.1f}" for row in table.itertuples())
-    finding = f"depends on a district's income: {low}, {median}, and {high}"
+    low, median, high = (f"{points:g}" for points in table["points"])
+    finding = f"is {low} in a poor district, {median} in a middling one and {high} in a rich one"
     if table["points"].min() == table["points"].max():
         finding = f"is {table['points'].min():g} in poor and rich districts alike"
     return (

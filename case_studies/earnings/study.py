@@ -165,7 +165,7 @@ def _recommendation(setting: Setting) -> str:
     )
     chance = setting.evidence.probabilities[setting.best]
     basis = (
-        f"That rests on the model with {setting.best} errors, whose probability among the four is "
+        f"That rests on the best of four error models ({setting.best}), whose probability is "
         f"{'over 99%' if chance > 0.99 else f'{chance:.0%}'}."
     )
     if setting.best != "normal":
