@@ -69,7 +69,7 @@ def test_the_models_have_the_books_odds_and_income_matters(found):
     }
     assert (models / models["linear"]).to_dict() == pytest.approx(expected, rel=1e-3)
     low, median, high = (row["points"] for row in found["averaged"].values())
-    assert low < median < high and f"{high:g} at" in found["recommendation"]
+    assert low < median < high and f"{high:g} in a rich" in found["recommendation"]
 
 
 def test_implied_cost_ratios_make_the_actual_ratio_best(found):
