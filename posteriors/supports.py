@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,10 @@ from posteriors.arrays import Array
 from posteriors.errors import InputError
 
 Shape = int | tuple[int, ...] | Sequence[str]
+
+# The least gap to a bound that rounding leaves accurate: a share of the bound, or else from zero.
+_RESOLVED, _RESOLVED_AT_ZERO = 2.0**-40, 1e-290
+_TINY = 1e-300
 
 
 class Support(ABC):
@@ -49,6 +54,10 @@ class Support(ABC):
     def unconstrain(self, values: Array) -> Array:
         """The coordinates of these values: not finite for any that is outside, or on the edge."""
 
+    def rims(self) -> Array:
+        """The least and greatest coordinates, as (2, size), that stay clear of rounding."""
+        return np.repeat([[-np.inf], [np.inf]], self.size, axis=1)
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.shape or ''})"
 
@@ -72,19 +81,41 @@ class Real(Support):
         self._both, self._one = np.flatnonzero(below & above), np.flatnonzero(below ^ above)
         self._edge = np.where(below, self.lower, self.upper)[self._one]
         self._side = np.where(below, 1.0, -1.0)[self._one]
+        self._least = np.where(below, np.nextafter(self.lower, np.inf) + _TINY, -np.inf)
+        self._most = np.where(above, np.nextafter(self.upper, -np.inf) - _TINY, np.inf)
+
+    def off_bounds(self, values: Array) -> Array:
+        """The values, with any that has rounded onto a bound moved just off it."""
+        flat = values.reshape(-1, self.size)
+        flat = np.where((flat >= self.lower) & (flat < self._least), self._least, flat)
+        flat = np.where((flat <= self.upper) & (flat > self._most), self._most, flat)
+        return flat.reshape(-1, *self.shape)
+
+    def rims(self) -> Array:
+        bounds, rims = np.array([self.lower, self.upper]), super().rims()
+        gaps = np.maximum(_RESOLVED * abs(bounds), _RESOLVED_AT_ZERO)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            gaps = np.minimum(gaps, (self.upper - self.lower) / 1024)
+            near = self.unconstrain(bounds + [[1], [-1]] * gaps)
+        rims = np.where(np.isfinite(near), near, rims)
+        alone = self._one[self._side < 0]  # the log of the gap falls towards an upper bound too
+        rims[:, alone] = rims[::-1, alone] * [[1], [-1]]
+        return rims
 
     def constrain(self, free: Array) -> tuple[Array, Array | float]:
         values, log_jacobian = free.copy(), 0.0
+        if not len(self._one) + len(self._both):
+            return values.reshape(-1, *self.shape), log_jacobian
         if len(self._one):
             part = free[:, self._one]
             values[:, self._one] = self._edge + self._side * np.exp(part)
             log_jacobian += part.sum(axis=1)
         if len(self._both):
-            part, low = free[:, self._both], self.lower[self._both]
-            width = self.upper[self._both] - low
-            values[:, self._both] = low + width * expit(part)
-            log_jacobian += (np.log(width) + 2 * log_expit(part) - part).sum(axis=1)
-        return values.reshape(-1, *self.shape), log_jacobian
+            part, low, high = free[:, self._both], self.lower[self._both], self.upper[self._both]
+            gap = (high - low) * expit(-abs(part))
+            values[:, self._both] = np.where(part < 0, low + gap, high - gap)
+            log_jacobian += (np.log(high - low) + 2 * log_expit(part) - part).sum(axis=1)
+        return self.off_bounds(values), log_jacobian
 
     def unconstrain(self, values: Array) -> Array:
         free = values.reshape(len(values), -1).astype(float)
@@ -104,6 +135,9 @@ class Whole(Real):
             lower=None if lower is None else np.subtract(lower, 0.5),
             upper=None if upper is None else np.add(upper, 0.5),
         )
+
+    def rims(self) -> Array:
+        return Support.rims(self)
 
     def constrain(self, free: Array) -> tuple[Array, Array | float]:
         values, log_jacobian = super().constrain(free)
@@ -210,6 +244,15 @@ class Transform:
         for name, support in self.supports.items():
             self.columns[name] = slice(self.size, self.size + support.size)
             self.size += support.size
+
+    @cached_property
+    def rims(self) -> Array:
+        """See `Support.rims`."""
+        return np.hstack([support.rims() for support in self.supports.values()])
+
+    def beyond(self, free: Array) -> Array:
+        """Which coordinates lie past their rims, so that rounding blurs their values."""
+        return (free < self.rims[0]) | (free > self.rims[1])
 
     def constrain(self, free: Array) -> tuple[dict[str, Array], Array]:
         """The parameters at each row of coordinates, and the log Jacobian of that map."""

@@ -95,7 +95,7 @@ def density_ratio_test(
     else:
         made, target = _data_density(simulated, given, draws, generator)
     batch = {name: made[name].values for name in target.transform.supports}
-    points = target.transform.unconstrain(batch, generator)
+    points = target.coordinates(batch, generator)
     if outside := np.count_nonzero(~np.isfinite(points).all(axis=1)):
         raise InputError(f"{outside:,} of the draws lie on or beyond their declared bounds")
     ratios = Ratios(Integrand.plain(target), points, made.sampling, len(points), generator)

@@ -6,6 +6,7 @@ import numpy as np
 
 from posteriors.arrays import Array
 from posteriors.complete import CompleteModel, Parameters
+from posteriors.errors import InputError
 from posteriors.evidence.labels import Labels, find_labels
 from posteriors.simulators.target import Target, size_of, take
 from posteriors.simulators.walkers import Source
@@ -58,7 +59,12 @@ class Integrand:
             inside = np.isfinite(points).all()
             return np.linalg.slogdet(np.atleast_2d(np.cov(points.T)))[1] if inside else np.inf
 
-        options = [self.target.transform.unconstrain(x, rng) for x in self.labels.sortings(batch)]
+        options = [self.target.coordinates(each, rng) for each in self.labels.sortings(batch)]
+        if self.labels.names and self.target.transform.beyond(options[0]).any(axis=1).mean() > 1e-3:
+            raise InputError(
+                "some draws lie within rounding of a bound, where interchangeable components "
+                "cannot be told apart; declare those parameters as logs or log odds"
+            )
         return min(options, key=spread) if len(options) > 1 else options[0]
 
     def log_ratio(self, points: Array, source: Source) -> Array:

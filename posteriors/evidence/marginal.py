@@ -81,7 +81,7 @@ def integrate_prior(model: CompleteModel) -> Estimate | None:
         except ImproperError:
             return None
     target = Target.of(alone)
-    points = target.transform.unconstrain({name: draws[name].values for name in draws}, rng)
+    points = target.coordinates({name: draws[name].values for name in draws}, rng)
     doubt = (
         "The prior could not be integrated. If it is proper and log_prior has all its constants, "
         "say so with Model(normalized=True)."

@@ -60,7 +60,7 @@ class _Tuned:
     def move(self, point: Point, rng: np.random.Generator, tune: bool) -> Mapping[str, Any]:
         others = as_batch(point)
         target = Target(lambda batch: self.log_density({**others, **batch}), self.transform)
-        free = self.transform.unconstrain(others, rng)
+        free = target.coordinates(others, rng)
         if (height := target(free)[0]) == -np.inf:
             raise InputError(f"the density is zero at {describe(point)}; start inside the support")
         size = self.transform.size

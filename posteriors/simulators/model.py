@@ -190,7 +190,7 @@ class Model(CompleteModel):
             prior = self.simulate_prior(500, fixed := np.random.default_rng(0))
             free = target.transform.unconstrain(prior, fixed)
             self._shared["proposal"] = Proposal.fit(free[np.isfinite(free).all(axis=1)], 500)
-        free = target.transform.unconstrain(as_batch(point), rng)
+        free = target.coordinates(as_batch(point), rng)
         walkers = Walkers(target, free, target(free))
         walkers.jump(self._shared["proposal"], 8, rng)
         walkers.walk(self._shared["proposal"], 1.0, 2, rng)

@@ -10,6 +10,7 @@ from posteriors.arrays import Array
 from posteriors.complete import Parameters
 from posteriors.errors import InputError, listing
 from posteriors.priors.dirichlet import log_dirichlet
+from posteriors.simulators.target import Target
 from posteriors.supports import PositiveDefinite, Probabilities, Real, Support, Transform, Whole
 
 
@@ -54,7 +55,7 @@ class Independent:
         """A batch of independent draws or, if `antithetic`, of consecutive mirrored pairs."""
         batch = {}
         for name, each in self.distributions.items():
-            shape = self.supports[name].shape
+            shape = (support := self.supports[name]).shape
             if antithetic:
                 values = _mirrored(name, each, (size // 2, *shape), rng)
             else:
@@ -64,6 +65,8 @@ class Independent:
             if np.size(values) != size * np.prod(shape):
                 raise InputError(f"the distribution for {name} must give draws of shape {shape}")
             batch[name] = np.reshape(values, (size, *shape))
+            if isinstance(support, Real) and batch[name].dtype.kind == "f":
+                batch[name] = support.off_bounds(batch[name])
         return batch
 
     def log_density(self, batch: Parameters) -> Array:
@@ -102,12 +105,14 @@ class Freed:
     source: Independent
     transform: Transform
 
+    @property
+    def _density(self) -> Target:
+        return Target(self.source.log_density, self.transform, strict=False)
+
     def simulate(self, size: int, rng: np.random.Generator) -> Array:
         """Rows of free coordinates."""
-        return self.transform.unconstrain(self.source.simulate(size, rng), rng)
+        return self._density.coordinates(self.source.simulate(size, rng), rng)
 
     def log_density(self, points: Array) -> Array:
         """The log density of each row, Jacobian included."""
-        finite = np.isfinite(points).all(axis=1, keepdims=True)
-        batch, log_jacobian = self.transform.constrain(np.where(finite, points, 0))
-        return self.source.log_density(batch) + log_jacobian
+        return self._density(points)

@@ -1,5 +1,6 @@
 """A log density as the simulators see it: checked, in batches, and on free coordinates."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,8 @@ _LARGEST_BATCH = 2048
 _FEWEST_TO_SHARE = 64
 # Past this log Jacobian a parameter is so near its bound, or so large, that squaring it fails.
 _EXTREME = 150
+_INWARD = math.log(16)  # the step over which a density's fall towards a bound is measured
+_SLOW_FALL = 0.5  # any faster leaves no mass to speak of past a rim
 
 
 def take(batch: Parameters, rows: Any) -> dict[str, Array]:
@@ -84,9 +87,42 @@ class Target:
         return cls(lambda batch: log_posterior(model, batch), transform, n_jobs=n_jobs)
 
     def __call__(self, free: Array) -> Array:
-        """The log density of each row of free coordinates."""
+        """The log density of each row of free coordinates.
+
+        Much of a density such as Beta(0.05, 0.05) lies within rounding of a bound, where it cannot
+        be asked. It is a power of the gap there, so its log is carried on past the rim as a line.
+        """
+        if not (beyond := self.transform.beyond(free)).any():
+            return self._asked(free)
+        near, heights, falls = self._at_rims(free, beyond)
+        with np.errstate(invalid="ignore", over="ignore"):
+            np.subtract.at(heights, beyond.nonzero()[0], falls * abs(free - near)[beyond])
+        return np.where(heights < np.inf, heights, -np.inf)
+
+    def coordinates(self, batch: Parameters, rng: np.random.Generator) -> Array:
+        """The free coordinates of draws from this density. Any lost to rounding is drawn afresh."""
+        free = self.transform.unconstrain(batch, rng)
+        if (beyond := self.transform.beyond(free)).any():
+            rows = beyond.any(axis=1)
+            near, _, falls = self._at_rims(free[rows], beyond[rows])
+            lost, rims, slow = free[beyond], near[beyond[rows]], (falls > 0) & (falls < _SLOW_FALL)
+            lost[slow] = rims[slow] + np.sign(lost - rims)[slow] * rng.exponential(1 / falls[slow])
+            free[beyond] = lost
+        return free
+
+    def _at_rims(self, free: Array, beyond: Array) -> tuple[Array, Array, Array]:
+        """The nearest points within the rims, their heights, and the fall along each `beyond`."""
+        near, (rows, columns) = free.clip(*self.transform.rims), beyond.nonzero()
+        inner = near[rows]
+        inner[np.arange(len(rows)), columns] -= _INWARD * np.sign(free[beyond] - near[beyond])
+        heights, inward = np.split(self._asked(np.vstack([near, inner])), [len(near)])
+        with np.errstate(invalid="ignore"):
+            return near, heights, (inward - heights[rows]) / _INWARD
+
+    def _asked(self, free: Array) -> Array:
         batch, log_jacobian = self.transform.constrain(free)
-        return self._checked(batch, np.isfinite(free.sum(axis=1) + log_jacobian), log_jacobian)
+        asked = np.isfinite(free).all(axis=1) & np.isfinite(log_jacobian)
+        return self._checked(batch, asked, log_jacobian)
 
     def at(self, batch: Parameters) -> Array:
         """The log density of the parameters themselves; -inf outside their supports."""

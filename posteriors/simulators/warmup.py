@@ -24,7 +24,7 @@ _MOST_SCOUTS = 40
 # The share of the posterior that may lie where it is this many times as dense as the proposal.
 _MOST_MISSED, _UNREACHED = 0.02, 1000
 _DEPTH = 3.0
-_RUNAWAY = 1e30
+_RUNAWAY, _RUNAWAY_LOG = 1e30, 1e6  # a coordinate, and one that is the log of the gap to a bound
 
 
 class ImproperError(InputError):
@@ -185,12 +185,17 @@ def _runs_away(target: Target, points: Array) -> bool:
     """Whether walkers have gone absurdly far, or are held back only by floating point."""
     values = target.transform.constrain(points)[0].values()
     sizes = abs(np.hstack([each.reshape(len(points), -1) for each in values]))
-    at_limit = ((sizes > 1e100) | ((sizes > 0) & (sizes < 1e-200))).any(axis=1)
-    return not abs(points).max() < _RUNAWAY or at_limit.mean() > 0.05
+    at_limit, beyond = sizes > 1e100, abs(points[target.transform.beyond(points)])
+    if not len(beyond):
+        at_limit |= (sizes > 0) & (sizes < 1e-200)
+    elif beyond.max() > _RUNAWAY_LOG:
+        return True
+    return not abs(points).max() < _RUNAWAY or at_limit.any(axis=1).mean() > 0.05
 
 
 def _improper() -> InputError:
     return ImproperError(
         "the density does not fall away in every direction, so the posterior seems to be "
-        "improper; give every parameter a proper prior, and check that the density uses each"
+        "improper; give every parameter a proper prior, and check that the density uses each. If "
+        "it is proper but piles up at a bound, declare that parameter as a log or log odds"
     )
