@@ -26,10 +26,13 @@ class Program:
     def __init__(self, region: Region, size: float) -> None:
         import cvxpy as cp
 
+        from decision.constrained.balancing import balanced
+
         self.region, self.size = region, size
         self.u = cp.Variable(len(region.low), name="a")
         self.a = size * self.u
-        self.rules = region.listed(self.a)
+        self.u.value = 1.5 - np.arange(self.u.size) * 0.618 % 1  # a point to read sizes at
+        self.rules = [balanced(rule) for rule in region.listed(self.a)]
         self.multipliers = np.zeros(len(region.limits))
         self._bands: dict[Term, Band] = {}
         self._thresholds: dict[Term, Any] = {}
