@@ -4,10 +4,10 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from benchmarks.calibration.coverage import Case, normal_draws
-from posteriors import Estimate, Fit, Model, Real, Regression, priors
+from posteriors import Draws, Estimate, Fit, Model, Real, Regression, priors
 
 _SIZE = 2000
 _X = np.linspace(-1, 1, 12)
@@ -28,6 +28,17 @@ _WHOLE, _HALF = (
     )
     for edge in (-math.inf, 0)
 )
+# A sixth of this posterior lies within rounding of 1.
+_PILED = Model(
+    parameters={"chance": stats.beta(0.05, 0.05)},
+    log_likelihood=lambda p: 3 * np.log(p["chance"]),
+    vectorized=True,
+)
+
+
+def _piled(method: str, rng: np.random.Generator) -> Estimate:
+    draws = Draws({"chance": rng.beta(3.05, 0.05, _SIZE)})
+    return Fit(_PILED, draws).log_marginal_likelihood(method)
 
 
 def _linear(method: str, rng: np.random.Generator) -> Estimate:
@@ -55,6 +66,11 @@ _PROBLEMS = {
     ),
     "Normal, AR(0.9) draws": (_autocorrelated, lambda: _VOLUME, ("auto",)),
     "Truncated normal": (_truncated, lambda: _VOLUME - math.log(2), ("gelfand-dey", "auto")),
+    "Piled up at a bound": (
+        _piled,
+        lambda: special.betaln(3.05, 0.05) - special.betaln(0.05, 0.05),
+        ("auto",),
+    ),
 }
 CASES = [
     Case(problem, method, partial(solve, method), truth)
