@@ -4,11 +4,11 @@ The peers are NumPy, SciPy and the installed ArviZ, in the same process.
 """
 
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import arviz as az
 import numpy as np
 from scipy.optimize import minimize_scalar
 
@@ -16,7 +16,7 @@ from benchmarks.harness import best_time, peak_memory, print_table, use_one_thre
 from decision import Interval, LinLin, bayes_action
 from posteriors import Draws
 
-Row = tuple[str, float, str, float, str]
+type Row = tuple[str, float, str, float, str]
 _BOOTSTRAPS, _BOOTSTRAPS_TIMED = 200, 10
 _LOSSES: dict[str, Callable[[Any, Any], Any]] = {
     "smooth": lambda a, w: np.exp((a - w) / 4) - (a - w) / 4,
@@ -25,20 +25,12 @@ _LOSSES: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def _arviz() -> Any:
-    with warnings.catch_warnings(action="ignore"):
-        import arviz
-
-    return arviz
-
-
 def _chains(*shape: int) -> np.ndarray:
     return np.random.default_rng(20).gamma(4, size=(4, shape[0] // 4, *shape[1:]))
 
 
 def _quantile_with_mcse(chains: np.ndarray) -> None:
     np.quantile(chains, 0.75, axis=(0, 1))
-    az = _arviz()
     az.mcse(az.convert_to_dataset(chains), method="quantile", prob=0.75)
 
 
@@ -85,7 +77,7 @@ def many() -> Iterator[Row]:
 
 def summary() -> Iterator[Row]:
     """The table of means, quantiles and diagnostics."""
-    chains, az = _chains(40_000, 1000), _arviz()
+    chains = _chains(40_000, 1000)
     ours = best_time(Draws.from_chains(chains).summary, 2)
     peer = best_time(lambda: az.summary(az.convert_to_dataset(chains)), 1)
     yield "summary(), 4 x 10,000 x 1,000", ours, f"ArviZ {az.__version__}", peer, "5"

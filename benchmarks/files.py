@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.harness import best_time, peak_memory, print_table, use_one_thread
 from posteriors import Draws, read_draws
 
-Row = tuple[str, str, str, str, str]
+type Row = tuple[str, str, str, str, str]
 
 SAMPLER = "lp__,accept_stat__,stepsize__,treedepth__,n_leapfrog__,divergent__,energy__"
 

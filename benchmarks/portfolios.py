@@ -21,7 +21,7 @@ from decision import CVaR, Linear, LogUtility, Simplex, bayes_action
 from posteriors.arrays import Array
 
 TAIL = CVaR(Linear(-1), 0.95)
-Row = tuple[str, ...]
+type Row = tuple[str, ...]
 
 
 def returns(size: int, assets: int) -> Array:

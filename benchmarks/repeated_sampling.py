@@ -12,7 +12,7 @@ from benchmarks.harness import best_time, print_table, use_one_thread
 from decision import compare, risk_function
 from posteriors import BetaBinomial, OrderedProbit, Regression, StudentT, priors
 
-Row = tuple[str, float, str, float, str]
+type Row = tuple[str, float, str, float, str]
 TRUTH = {"coef": [1, 0.5, 0, -0.5], "sigma": 1}
 _LONG_WORK = 50  # seconds on one worker
 FORMULA = "y ~ a + b + c"

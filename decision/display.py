@@ -88,7 +88,7 @@ def detail(result: Decision) -> pd.DataFrame | None:
     for value, error in (("action", "nse"), *((name, f"{name}_nse") for name in frame)):
         if error in frame:
             if value != "action" or result.problem.actions.continuous:
-                frame[value] = [*map(format_to_accuracy, frame[value], frame[error])]
+                frame[value] = [*map(format_to_accuracy, frame[value], frame[error], strict=True)]
             frame[error] = [f"{e:.2g}" if np.isfinite(e) else "unknown" for e in frame[error]]
     return frame.rename(columns=column_names(result))
 

@@ -58,7 +58,7 @@ def choose_model(models: Any, losses: Any = None) -> ModelChoice:
     names = models.probabilities.index
     try:
         table = pd.DataFrame(1 - np.eye(len(names)) if losses is None else losses, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         table = pd.DataFrame()
     # Models may be named by number, so a table's own labels come before positions.
     positions = pd.RangeIndex(len(names))

@@ -1,6 +1,7 @@
 """The uncertain outcome of a decision, in whichever form the user holds it."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
@@ -134,7 +135,9 @@ class OutcomeSource:
 
 
 def _takes_rng(function: Callable[..., Any]) -> bool:
-    second = list(inspect.signature(function).parameters.values())[1:2]
+    # A user's annotations may name types that are imported only for a type checker.
+    signature = inspect.signature(function, annotation_format=Format.STRING)
+    second = list(signature.parameters.values())[1:2]
     return any(
         each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
         and (each.default is each.empty or each.name == "rng")

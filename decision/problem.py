@@ -110,7 +110,7 @@ class Problem:
                     values = loss.expected(action, outcome.predictive.conditional(rows))
                 else:
                     values = loss(action, loss.argument(outcome, rows))
-            except (OverflowError, ZeroDivisionError):  # where NumPy's numbers would give infinity
+            except OverflowError, ZeroDivisionError:  # where NumPy's numbers would give infinity
                 return np.full((len(np.arange(outcome.sampling.size)[rows]), self.count), np.inf)
             return self._checked(values, outcome.sampling, rows, self.separate)
 
@@ -182,7 +182,7 @@ class Problem:
                         risks[index] += share @ values
                         if mix is not None:
                             series[:, place] += mix[index, :, None] * values.T
-                except (OverflowError, ZeroDivisionError):  # in the outcome function
+                except OverflowError, ZeroDivisionError:  # in the outcome function
                     risks[index] = np.inf
                 except InputError:
                     raise

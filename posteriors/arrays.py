@@ -1,10 +1,10 @@
 """Type names used throughout."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
-Rows: TypeAlias = slice | Array
+type Array = NDArray[Any]
+type Seed = int | np.random.SeedSequence | np.random.Generator | None
+type Rows = slice | Array

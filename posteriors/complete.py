@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,8 @@ from posteriors.errors import InputError
 from posteriors.supports import Support
 
 # Parameter values by name. A batch has a leading axis of draws; a point does not.
-Parameters: TypeAlias = Mapping[str, Array]
-PriorKind: TypeAlias = Literal["chosen", "default", "improper"]
+type Parameters = Mapping[str, Array]
+type PriorKind = Literal["chosen", "default", "improper"]
 
 
 class CompleteModel(ABC):
@@ -54,7 +54,7 @@ class CompleteModel(ABC):
     @abstractmethod
     def sample(
         self, draws: int = ..., chains: int = ..., rng: Seed = None, n_jobs: int | None = None
-    ) -> "Fit":
+    ) -> Fit:
         """Simulate the posterior: `draws` in each of `chains`, the same on any `n_jobs`."""
 
     # What evidence and predictive checks need besides. A model that lacks one refuses only those.

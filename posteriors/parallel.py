@@ -6,15 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.util import find_spec
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
 from posteriors.arrays import Seed
 from posteriors.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _CLIENT: ContextVar[Any] = ContextVar("client", default=None)
 _WORTH_PROCESSES = 6.0  # seconds of work left; a new process spends a few on its imports
@@ -93,7 +90,7 @@ def cluster(scheduler: Any) -> Iterator[None]:
             _CLIENT.reset(token)
 
 
-def run_jobs(
+def run_jobs[Item, Result](
     job: Callable[[Item], Result],
     items: Sequence[Item],
     n_jobs: int | None = None,
@@ -126,7 +123,7 @@ def run_jobs(
     return results
 
 
-def _finishing(
+def _finishing[Item, Result](
     job: Callable[[int, Item], Result], items: Sequence[Item], n_jobs: int | None, processes: bool
 ) -> Iterator[Result]:
     client, waiting = _CLIENT.get(), list(enumerate(items))[::-1]
@@ -152,7 +149,7 @@ def _finishing(
     yield from pool(delayed(job)(*each) for each in reversed(waiting))
 
 
-def run_seeded(
+def run_seeded[Result](
     job: Callable[[np.random.Generator], Result],
     count: int,
     rng: Seed,

@@ -12,7 +12,7 @@ from scipy.special import expit, log_expit, log_softmax
 from posteriors.arrays import Array
 from posteriors.errors import InputError
 
-Shape = int | tuple[int, ...] | Sequence[str]
+type Shape = int | tuple[int, ...] | Sequence[str]
 
 # The least gap to a bound that rounding leaves accurate: a share of the bound, or else from zero.
 _RESOLVED, _RESOLVED_AT_ZERO = 2.0**-40, 1e-290

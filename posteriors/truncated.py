@@ -11,7 +11,7 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from posteriors.arrays import Array
 
-Curve = Callable[[Array], Array]
+type Curve = Callable[[Array], Array]
 
 
 def log_interval(log_cdf: Curve, low: Array | None, high: Array | None) -> Array:

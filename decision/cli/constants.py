@@ -22,7 +22,7 @@ class Constants:
     table: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @classmethod
-    def read(cls, path: Path, **reading: Any) -> "Constants":
+    def read(cls, path: Path, **reading: Any) -> Constants:
         """Read a table whose first column names the elements."""
         table = read_table(path, **reading)
         key = table.columns[0]
@@ -54,7 +54,7 @@ class Constants:
             )
         return self.table.loc[labels].rename_axis(self.table.index.name)
 
-    def used_in(self, tree: Node, is_drawn: Callable[[str], bool]) -> "Constants":
+    def used_in(self, tree: Node, is_drawn: Callable[[str], bool]) -> Constants:
         """The columns that an expression names, none of which may be a variable of the draws."""
         used = {name: node.text for node in tree.walk() if (name := self.column(node))}
         if both := [name for name, typed in used.items() if is_drawn(typed)]:

@@ -29,7 +29,7 @@ class _Commands(click.Group):
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
-        except (click.exceptions.NoArgsIsHelpError, click.exceptions.Exit, click.Abort):
+        except click.exceptions.NoArgsIsHelpError, click.exceptions.Exit, click.Abort:
             raise
         except BrokenPipeError:  # click ends quietly when a reader such as head has had enough
             raise

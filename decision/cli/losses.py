@@ -20,7 +20,7 @@ from posteriors.draws.variable import Axes
 from posteriors.errors import UnknownNameError, listing
 
 # Gives the draws of the named variables, or of all for None.
-Reader = Callable[[list[str] | None], Draws]
+type Reader = Callable[[list[str] | None], Draws]
 
 _BUILT_IN: dict[str, Any] = {
     kind.__name__.lower(): kind

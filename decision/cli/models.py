@@ -23,7 +23,7 @@ from posteriors.formats import read_table
 from posteriors.models import regression
 from posteriors.models.design import expressions, require_plain_formula
 
-Makers = Mapping[str, Callable[..., Any]]
+type Makers = Mapping[str, Callable[..., Any]]
 
 
 def _ordered(formula: str, data: Any, *levels: Any, **options: Any) -> CompleteModel:

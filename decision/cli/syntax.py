@@ -1,7 +1,5 @@
 """The grammar of ``--loss``. Text becomes a tree here, and Python's own parser never sees it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field

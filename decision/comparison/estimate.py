@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import singledispatch
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,6 @@ from posteriors.draws import Variable
 from posteriors.draws.convert import Contents
 from posteriors.draws.variable import find
 from posteriors.errors import listing
-
-AnyFit = TypeVar("AnyFit", bound=Fit)
 
 ON_EDGE = "on the edge of its range, so no standard error"
 
@@ -57,7 +55,7 @@ class Classical:
     predicted: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
-    def missing(cls, method: str, names: list[str], why: str) -> "Classical":
+    def missing(cls, method: str, names: list[str], why: str) -> Classical:
         """No estimate of anything, for this reason."""
         cov = np.full((len(names), len(names)), np.nan)
         return cls(method, pd.Series(np.nan, names), cov, remarks=dict.fromkeys(names, why))
@@ -96,7 +94,7 @@ def require_fit(fit: Any, purpose: str) -> None:
         raise InputError(f"{purpose} needs a fit from model.sample(), got {type(fit).__name__}")
 
 
-def classical_fit(fit: AnyFit) -> AnyFit:
+def classical_fit[AnyFit: Fit](fit: AnyFit) -> AnyFit:
     """The same fit with every draw at the classical estimate, as if that were the truth.
 
     Its predictions and forecasts keep the outcome's own noise, but no doubt about the parameters.

@@ -58,7 +58,7 @@ class Surface:
         along[first, second] = along[second, first] = bends / step**2
         return 2 * along - np.add.outer(along.diagonal(), along.diagonal()) / 2
 
-    def moved(self, z: Array) -> "Surface":
+    def moved(self, z: Array) -> Surface:
         """The same surface measured from `z`."""
         return replace(self, centre=self.centre + z @ self.axes)
 

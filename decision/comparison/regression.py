@@ -85,7 +85,7 @@ def _probit(model: Regression) -> Classical | None:
             result = Probit(model.data, model.x @ basis, check_rank=False).fit(disp=False)
             if not result.mle_retvals["converged"] or not (result.bse < 1e3).all():
                 return None
-        except (np.linalg.LinAlgError, ValueError):
+        except np.linalg.LinAlgError, ValueError:
             return None
     values = pd.Series(basis @ result.params, _names(model))
     return Classical("maximum likelihood", values, basis @ result.cov_params() @ basis.T)

@@ -78,7 +78,7 @@ class CVaR(Loss):
             )
         return None
 
-    def __le__(self, bound: float) -> "Limit":
+    def __le__(self, bound: float) -> Limit:
         if not isinstance(bound, Real) or not math.isfinite(bound):
             raise InputError(f"a limit on {self} must be a number, got {bound!r}")
         return Limit(self, float(bound))

@@ -1,7 +1,6 @@
 """Newton and quasi-Newton descent that never leaves the region, whatever the units."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from decision.constrained.region import Region
 from posteriors.arrays import Array
 
 # From an action, a gradient and a Hessian, to where that quadratic model is least in the region.
-Stepper: TypeAlias = Callable[[Array, Array, Array], Array]
+type Stepper = Callable[[Array, Array, Array], Array]
 
 _HESSIAN_ROWS = 4096
 

@@ -27,7 +27,7 @@ class Term:
     level: float | None
 
     @classmethod
-    def split(cls, problem: Problem) -> list["Term"]:
+    def split(cls, problem: Problem) -> list[Term]:
         """The terms of a problem's risk, but for any constant."""
         terms = []
         for weight, loss in _parts(problem.loss, 1.0):
@@ -78,7 +78,7 @@ class Term:
         weights = sampling.weights
         return np.full(sampling.size, 1 / sampling.size) if weights is None else weights
 
-    def at(self, x: Array) -> "Reading":
+    def at(self, x: Array) -> Reading:
         """The term at one action."""
         return Reading(self, x)
 
@@ -244,7 +244,7 @@ class Point:
         self.parts = [(term.weight, term.at(x)) for term in terms]
         self.risk = sum(weight * reading.risk for weight, reading in self.parts)
 
-    def moved(self, x: Array) -> "Point":
+    def moved(self, x: Array) -> Point:
         """The same risk at another action."""
         return Point(self.terms, x)
 

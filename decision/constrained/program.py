@@ -61,7 +61,7 @@ class Program:
         bowl = self._bowl(x, hessian, unit)
         try:
             return self._minimise(lambda: gradient / unit @ self.a + bowl, x, unit, [])
-        except (Infeasible, Unbounded):
+        except Infeasible, Unbounded:
             raise solver_failed("the constraints leave almost no room") from None
 
     def least_risk(self, point: Point) -> Array:
@@ -94,7 +94,7 @@ class Program:
             slope.value, room.value = gradient * self.size / unit, np.append(each / lengths, 0)
             try:
                 _run(problem)
-            except (Infeasible, Unbounded):
+            except Infeasible, Unbounded:
                 continue
             steps[index] = self.a.value - x
         return np.where(np.abs(steps) < 1e-6 * self.size, 0, steps)

@@ -63,13 +63,13 @@ class Region(Actions):
         sizes = np.abs(np.append(self.flat.room, self.flat.level))
         self.size = float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
 
-    def for_problem(self, problem: Problem) -> "Region":
+    def for_problem(self, problem: Problem) -> Region:
         """The same constraints, with any limits measured on this problem's outcome."""
         if all(term.problem.outcome is problem.outcome for _, term in self.limits.values()):
             return self
         return self.restated(replace(problem, actions=self.base))
 
-    def restated(self, problem: Problem) -> "Region":
+    def restated(self, problem: Problem) -> Region:
         """The same constraints, under the same names, on this problem's box or simplex."""
         other = Region(problem, self._constraints)
         other.names = self.names

@@ -25,7 +25,7 @@ class Pieces:
     rows: Array
 
     @classmethod
-    def rough(cls, term: Term, count: int) -> "Pieces":
+    def rough(cls, term: Term, count: int) -> Pieces:
         """From a sample of the draws, to show where to look."""
         assert term.level
         rows, shares = thinned(term.chances, count)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import TypeAlias
 
 import numpy as np
 from scipy.special import ndtr
@@ -12,9 +11,9 @@ from posteriors.accuracy import Sampling
 from posteriors.arrays import Array
 
 # A product of features, by their positions in increasing order. The empty product is the constant.
-Term: TypeAlias = tuple[int, ...]
+type Term = tuple[int, ...]
 # A variable, the function that bends it, and that function's knot if it has one.
-_Feature: TypeAlias = tuple[int, np.ufunc | None, tuple[float, ...]]
+type _Feature = tuple[int, np.ufunc | None, tuple[float, ...]]
 
 _PLACING_ROWS = 2048
 _FEWEST_BEYOND_KNOT = 8

@@ -37,7 +37,7 @@ class Options:
     maximised: bool = False
 
     @classmethod
-    def of(cls, table: Draws, what: str, maximised: bool = False) -> "Options":
+    def of(cls, table: Draws, what: str, maximised: bool = False) -> Options:
         """Read draws with one element for each option. `what` names them in messages."""
         variable = table.variable
         if variable.axes.size < 2:

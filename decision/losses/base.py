@@ -199,7 +199,7 @@ def require(name: str, value: Any, holds: Callable[[Array], Any], wanted: str) -
     """Check a parameter that may be a number, an array, or numbers by label."""
     try:
         numbers = np.asarray(list(value.values()) if isinstance(value, dict) else value, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = np.array(np.nan)
     bad = ~(np.isfinite(numbers) & holds(numbers))
     if bad.any() or isinstance(value, str):

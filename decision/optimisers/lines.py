@@ -6,7 +6,7 @@ function of all k actions at once, so `run_together` answers k searches for the 
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from decision.problem import Evaluation, Problem
 from posteriors import InputError
 from posteriors.accuracy import Sampling
 from posteriors.arrays import Array
-
-T = TypeVar("T")
 
 _FEW_POINTS = 16
 
@@ -36,8 +34,8 @@ class Answer(NamedTuple):
     series: Array
 
 
-Search: TypeAlias = Generator[Ask, Answer, T]
-Evaluate: TypeAlias = Callable[[Array, Array | None, bool, bool], Evaluation]
+type Search[T] = Generator[Ask, Answer, T]
+type Evaluate = Callable[[Array, Array | None, bool, bool], Evaluation]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +50,7 @@ class Line:
     has_gradient: bool = False
 
     @classmethod
-    def of(cls, problem: Problem, position: int, hints: Array) -> "Line":
+    def of(cls, problem: Problem, position: int, hints: Array) -> Line:
         """The line of one coordinate of a problem."""
         low, high = problem.actions.low[position], problem.actions.high[position]
         convex = problem.loss.convex and problem.source.fixed is not None
@@ -68,13 +66,13 @@ def risk_at(x: float, rough: bool = False) -> Search[float]:
     return float((yield Ask([x], rough=rough)).risks[0])
 
 
-def run_together(searches: Sequence[Search[T]], problem: Problem) -> list[T]:
+def run_together[T](searches: Sequence[Search[T]], problem: Problem) -> list[T]:
     """Run one search for each separate decision of a problem."""
     labels = problem.axes.labels() if problem.separate else None
     return _drive(searches, problem.evaluate, problem.actions.inside(), labels)
 
 
-def run_along(
+def run_along[T](
     search: Search[T], problem: Problem, origin: Array, direction: Array, rough: bool = False
 ) -> T:
     """Run a search over the actions ``origin + t * direction`` of a single decision."""
@@ -89,7 +87,7 @@ def run_along(
     return _drive([search], evaluate, np.zeros(1), None)[0]
 
 
-def _drive(
+def _drive[T](
     searches: Sequence[Search[T]], evaluate: Evaluate, resting: Array, labels: list[str] | None
 ) -> list[T]:
     results: dict[int, T] = {}

@@ -43,7 +43,7 @@ def solve_listed(problem: Problem) -> list[Solution]:
                 f"{MOST_COMBINATIONS:,}; narrow it round the answer for an Interval, or pass "
                 "separate=True if the decisions do not interact"
             )
-        points = np.array([*product(*map(np.arange, low, high + 1))])
+        points = np.array([*product(*map(np.arange, low, high + 1, strict=True))])
         ranked = _ranked(problem.evaluate(points).risks, points)
     return _judged(problem, ranked)
 

@@ -125,7 +125,7 @@ def _effective(values: Array, shares: Array, edges: Array, sampling: Sampling) -
     used = shares > 0
     signs = (edges.searchsorted(values) % 2 * 2.0 - 1) * used
     variance = (sampling.nse(signs) / shares.sum()) ** 2
-    return max(min(1 / variance if variance else math.inf, used.sum()), 1)
+    return max(min(1 / variance if variance else math.inf, int(used.sum())), 1)
 
 
 def _valleys(knots: Array, below: Array, first: int, last: int, effective: float) -> list[int]:

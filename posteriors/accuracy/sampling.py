@@ -1,7 +1,5 @@
 """How draws were made, and from that the accuracy of anything averaged over them."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Hashable, Iterable, Iterator

@@ -189,6 +189,6 @@ def _against_prior(paths: Array, reference: Array) -> tuple[float, float]:
     centred = start - start.mean()
     slope = centred @ later / (centred @ centred) if np.ptp(start) else 0.0
     adjusted = later - slope * start
-    variance = adjusted.var(ddof=2) / len(start)
-    variance += (1 - slope) ** 2 * reference.var() / len(reference)
-    return adjusted.mean() - (1 - slope) * reference.mean(), np.sqrt(variance)
+    variance = float(adjusted.var(ddof=2) / len(start))
+    variance += float((1 - slope) ** 2 * reference.var() / len(reference))
+    return float(adjusted.mean() - (1 - slope) * reference.mean()), np.sqrt(variance)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from posteriors.parallel import Progress
 from posteriors.simulators.chains import require_counts
 from posteriors.simulators.target import take
 
-Statistics: TypeAlias = Callable[[Any], Any] | Mapping[str, Callable[[Any], Any]] | Sequence[Any]
+type Statistics = Callable[[Any], Any] | Mapping[str, Callable[[Any], Any]] | Sequence[Any]
 
 _SURPRISING = 0.025
 

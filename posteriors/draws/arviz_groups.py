@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from posteriors.draws.convert import DENSITIES, Contents
 from posteriors.draws.variable import Variable
 from posteriors.errors import InputError, listing, match_name
 
-Groups: TypeAlias = Mapping[str, Any]
+type Groups = Mapping[str, Any]
 
 _PREDICTIVE = ("predictions", "posterior_predictive")
 _SAMPLE_DIMS = ("chain", "draw", "sample")

@@ -1,7 +1,5 @@
 """The container for posterior draws."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -317,7 +315,7 @@ class Draws(np.lib.mixins.NDArrayOperatorsMixin):
         return pd.concat(tables, axis=1)
 
     def to_arviz(self) -> Any:
-        """The draws as InferenceData under ArviZ 0.x, and otherwise as a DataTree.
+        """The draws as the DataTree that ArviZ works on.
 
         Weights go in ``sample_stats``, where `Draws` finds them again but ArviZ does not look.
         """

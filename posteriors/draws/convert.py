@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ BOOKKEEPING = (".chain", ".iteration", ".draw", ".log_weight", ".log_prior", ".l
 _LIBRARIES = ("arviz", "cmdstanpy", "pymc", "xarray")
 
 # A density may be left as a function, to be worked out only if somebody asks for it.
-Density: TypeAlias = Array | Callable[[], Array]
+type Density = Array | Callable[[], Array]
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,22 +34,14 @@ def contents_of_result(x: Any) -> Contents | None:
 
 
 def to_arviz(contents: Contents) -> Any:
-    """InferenceData under ArviZ 0.x, and otherwise the DataTree that ArviZ 1.x works on."""
-    from importlib.metadata import version
-    from importlib.util import find_spec
-
+    """The DataTree that ArviZ works on."""
     from posteriors.formats.files import optional
 
     xarray = optional("xarray", "netcdf")
     if contents.sampling.weights is not None:
         message = "ArviZ ignores weights; for its plots and summaries use .resample().to_arviz()"
         warnings.warn(message, stacklevel=3)
-    groups = arviz_groups.groups_of(contents)
-    if find_spec("arviz") and version("arviz").startswith("0."):
-        import arviz
-
-        return arviz.InferenceData(**groups)
-    return xarray.DataTree.from_dict(groups)
+    return xarray.DataTree.from_dict(arviz_groups.groups_of(contents))
 
 
 def _from_groups(groups: arviz_groups.Groups) -> Contents:

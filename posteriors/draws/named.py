@@ -22,7 +22,7 @@ class NamedArrays(Mapping[str, Array], np.lib.mixins.NDArrayOperatorsMixin):
         self._rows = rows
         self.used: dict[str, Array] = {}
 
-    def take(self, rows: Rows) -> "NamedArrays":
+    def take(self, rows: Rows) -> NamedArrays:
         """The same names over some of the original rows."""
         part = NamedArrays(self._variables, rows)
         part.used = self.used

@@ -1,7 +1,5 @@
 """One variable's draws, the labels on its axes, and the names of its elements."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter
@@ -104,7 +102,7 @@ class Axes:
         aligned = self.align(value, what)
         try:
             return np.broadcast_to(np.asarray(aligned, dtype=float), self.shape)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             count = f" or an array of shape {self.shape}" if self.indexes else ""
             got = f"shape {np.shape(aligned)}" if np.ndim(aligned) else repr(value)
             raise InputError(f"{what} must be one number{count}, got {got}") from None

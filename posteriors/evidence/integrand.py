@@ -31,7 +31,7 @@ class Integrand:
     columns: Array
 
     @classmethod
-    def of(cls, model: CompleteModel, batch: Parameters) -> "Integrand":
+    def of(cls, model: CompleteModel, batch: Parameters) -> Integrand:
         """The posterior kernel of a model, given some of its posterior draws."""
         target = replace(Target.of(model), strict=False)
         probe = take(batch, np.linspace(0, size_of(batch) - 1, 3).astype(int))
@@ -47,7 +47,7 @@ class Integrand:
         return cls(target, prior, labels, np.ones(target.transform.size, bool))
 
     @classmethod
-    def plain(cls, target: Target) -> "Integrand":
+    def plain(cls, target: Target) -> Integrand:
         """Any density, as it stands."""
         target = replace(target, strict=False)
         return cls(target, target, Labels(), np.ones(target.transform.size, bool))

@@ -37,7 +37,7 @@ class Labels:
             if values.ndim == 1:
                 values = np.where(orders[:, 0] == 0, values, 1 - values)
             for axis in [at for at in range(1, values.ndim) if values.shape[at] == self.count]:
-                others = [each for each in range(1, values.ndim) if each != axis]
+                others = tuple(each for each in range(1, values.ndim) if each != axis)
                 values = np.take_along_axis(values, np.expand_dims(orders, others), axis)
             out[name] = values
         return out

@@ -172,7 +172,7 @@ def _commonest_zeros(
     log_share = log_mean(np.where(rows, 0, -np.inf), sampling)
     kept = points[rows][:, columns]
     # A chain that stays put repeats whole rows; a point mass repeats one element alone.
-    stays = np.unique(kept.sum(axis=1), return_counts=True)[1].max(initial=0)
+    stays = int(np.unique(kept.sum(axis=1), return_counts=True)[1].max(initial=0))
     repeats = [np.unique(column, return_counts=True)[1].max() for column in kept.T]
     if not repeats or max(repeats) > min(10 * stays, len(kept) / 10) + 20:
         raise InputError(

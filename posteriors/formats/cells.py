@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from posteriors.errors import InputError
 
 # Names the file and line of a cell, given its row in the table.
-Place: TypeAlias = Callable[[int], str]
+type Place = Callable[[int], str]
 
 MISSING = ("", "NA", "NaN", "nan", "-nan", "N/A", "n/a", "#N/A", "NULL", "null")
 _MISSING_NUMBERS = (".", "na", "nan", "n/a", "null", "none")  # "." is Stata's, SAS's and FRED's

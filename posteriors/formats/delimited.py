@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,13 +19,10 @@ from posteriors.formats.blocks import BLOCK, Block
 from posteriors.formats.cells import MISSING, is_number, unguard
 from posteriors.parallel import Progress
 
-Numbered: TypeAlias = Iterator[tuple[int, str]]
+type Numbered = Iterator[tuple[int, str]]
 
 _SAMPLE = 40
 _BLANK = ' \t\n"'
-# Before 3.1, pandas could miss the last bit of a number unless asked not to.
-_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -52,7 +49,6 @@ class Rows:
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
-            **_EXACT,
         )
 
 
@@ -228,7 +224,7 @@ def _records(
                     if text.count("\n") > 1000:
                         raise csv.Error
                 count = len(_cells(text, separator))
-            except (StopIteration, csv.Error):
+            except StopIteration, csv.Error:
                 raise InputError(
                     f"{source}, line {number} opens a quotation that does not end; close it"
                 ) from None

@@ -10,11 +10,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 from posteriors.errors import InputError
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def suffix_of(path: Path) -> str:
@@ -48,7 +48,7 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
     """Report whatever another library raises on a damaged binary file as a fault in the file."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         raise InputError(f"cannot read {path} as {kind}: {_reason(error)}") from error

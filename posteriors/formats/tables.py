@@ -5,7 +5,7 @@ import gzip
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,8 +28,8 @@ PARQUET = (".parquet", ".pq")
 EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _CELLS_AT_ONCE = 10**6
 
-Names: TypeAlias = str | Sequence[str]
-Chooser: TypeAlias = Callable[[list[str]], list[str]]
+type Names = str | Sequence[str]
+type Chooser = Callable[[list[str]], list[str]]
 
 
 def read_table(

@@ -62,7 +62,7 @@ class Hamiltonian:
             later[refused] = earlier[refused]
         return new, float(np.exp(gain.clip(None, 0)).mean())
 
-    def at_mode(self, start: Array) -> tuple[Array, "Hamiltonian"]:
+    def at_mode(self, start: Array) -> tuple[Array, Hamiltonian]:
         """The mode, and these paths suited to the curvature there. `root` must be a diagonal."""
         from scipy.optimize import minimize
 
@@ -86,7 +86,7 @@ class Hamiltonian:
 
     def warm_up(
         self, start: Array, count: int, rng: np.random.Generator
-    ) -> tuple[Array, "Hamiltonian"]:
+    ) -> tuple[Array, Hamiltonian]:
         """The later points of `count` runs, as (turn, run, coordinate), and the tuned paths.
 
         `start` is one point for all the runs, or a row for each.
@@ -112,7 +112,7 @@ class Hamiltonian:
         assumed = self.root if self.root.ndim == 1 else np.linalg.norm(self.root, axis=1)
         return (points.std(axis=0) / assumed).clip(0.2, 10)
 
-    def _rescaled(self, points: Array) -> "Hamiltonian":
+    def _rescaled(self, points: Array) -> Hamiltonian:
         stretch = self._stretch(points)
         return replace(
             self,
@@ -120,7 +120,7 @@ class Hamiltonian:
             step=self.step / math.sqrt(stretch.min() * stretch.max()),
         )
 
-    def fitted_to(self, points: Array) -> "Hamiltonian":
+    def fitted_to(self, points: Array) -> Hamiltonian:
         """Paths suited to the covariance of these draws, as far as their number can show it."""
         root = np.diag(self.root) if self.root.ndim == 1 else self.root
         white = np.linalg.solve(root, (points - points.mean(axis=0)).T)

@@ -52,7 +52,7 @@ class Predictive:
         """The distribution of the outcomes, in their own shape, given some of the draws."""
         return self.given(rows, _ALL if self.axes.indexes else 0)
 
-    def marginal(self, position: int = 0) -> "Mixed":
+    def marginal(self, position: int = 0) -> Mixed:
         """The distribution of one outcome."""
         return Mixed(self.given(_ALL, position), self.sampling, self.mgf_note)
 
@@ -100,7 +100,7 @@ class Predictive:
             records.append(record | {"nse": mean.nse})
         return pd.DataFrame(records, index=self.axes.names(self.name))
 
-    def _each(self, figure: Callable[["Mixed"], Estimate]) -> Estimate:
+    def _each(self, figure: Callable[[Mixed], Estimate]) -> Estimate:
         parts = [figure(self.marginal(position)) for position in range(self.axes.size)]
         return Estimate.stack(parts, self.axes.arrange)
 

@@ -96,7 +96,7 @@ class CoefficientPrior(ABC):
     """A prior on coefficients, stated before the terms are known."""
 
     @abstractmethod
-    def resolve(self, covariates: Covariates) -> "Coefficients":
+    def resolve(self, covariates: Covariates) -> Coefficients:
         """The prior for these terms, fixed from here on."""
 
 

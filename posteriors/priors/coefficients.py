@@ -120,7 +120,7 @@ def by_term(name: str, value: Any, terms: tuple[str, ...]) -> Array:
         value = [given.get(term, given.get(...)) for term in terms]
     try:
         array, count = np.asarray(value, dtype=float), len(terms)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"the prior {name} must be numbers, got {value!r}") from None
     if array.shape not in ((), (count,), (count, count)):
         raise InputError(

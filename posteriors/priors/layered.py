@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from posteriors.errors import InputError
 from posteriors.priors.blocks import CoefficientPrior, Coefficients, Covariates
 
-Names: TypeAlias = str | Sequence[str]
+type Names = str | Sequence[str]
 
 
 class Layered(CoefficientPrior):

@@ -7,7 +7,7 @@ Each takes a model, or a bare log density with `parameters` declared as for `Mod
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +32,7 @@ from posteriors.simulators.target import Target, describe, take
 from posteriors.simulators.warmup import warm_up
 from posteriors.supports import Real
 
-Density: TypeAlias = CompleteModel | Callable[[Any], Any]
+type Density = CompleteModel | Callable[[Any], Any]
 
 _MOST_CANDIDATES = 10**8
 
@@ -48,7 +48,7 @@ class _Problem:
     @classmethod
     def of(
         cls, target: Density, parameters: Any, vectorized: bool, start: Any, source: Any = None
-    ) -> "_Problem":
+    ) -> _Problem:
         if isinstance(target, CompleteModel):
             return cls(target, getattr(target, "start", None) if start is None else start)
         if parameters is not None:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from posteriors.simulators.functions import LogDensity, Point
 from posteriors.simulators.target import Target, as_batch, describe, take
 from posteriors.supports import Real, Support, Transform
 
-Names: TypeAlias = str | tuple[str, ...]
-Blocks: TypeAlias = Mapping[Names, Any]
+type Names = str | tuple[str, ...]
+type Blocks = Mapping[Names, Any]
 
 
 def names_in(key: Names) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ from posteriors.simulators.target import Target, as_batch, describe, size_of
 from posteriors.simulators.walkers import Source, Walkers
 from posteriors.simulators.warmup import Tuning, warm_up
 
-Moves = Literal["both", "random walk", "independence"]
+type Moves = Literal["both", "random walk", "independence"]
 
 MOST_COORDINATES = 200
 _HARMLESS_WEIGHT = 30
@@ -95,10 +95,8 @@ def metropolis_draws(
 ) -> Draws:
     """Warm up, run the chains and judge them."""
     require_counts(draws=draws, chains=chains)
-    if moves not in get_args(Moves):
-        raise InputError(
-            f"moves must be one of {listing(map(repr, get_args(Moves)))}, got {moves!r}"
-        )
+    if moves not in (known := get_args(Moves.__value__)):
+        raise InputError(f"moves must be one of {listing(map(repr, known))}, got {moves!r}")
     target = Target.of(model, n_jobs)
     tuning = warm_up(target, starting_points(model, target, start, rng), chains, rng)
     for effort in _EFFORTS:

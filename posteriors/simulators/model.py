@@ -198,7 +198,7 @@ class Model(CompleteModel):
 
     def sample(
         self, draws: int = 2500, chains: int = 4, rng: Seed = None, n_jobs: int | None = None
-    ) -> "ModelFit":
+    ) -> ModelFit:
         """Simulate the posterior by `metropolis`, or by `gibbs` if there are conditionals.
 
         `n_jobs` shares the work among processes, which pays only for a slow density.

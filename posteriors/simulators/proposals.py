@@ -18,16 +18,16 @@ class Proposal:
     shares: Array
 
     @classmethod
-    def fit(cls, points: Array, effective: float) -> "Proposal":
+    def fit(cls, points: Array, effective: float) -> Proposal:
         """One component for these rows, which are worth `effective` independent ones."""
         return cls((fit_component(points, effective),), np.ones(1))
 
-    def with_clusters(self, points: Array, count: int, rng: np.random.Generator) -> "Proposal":
+    def with_clusters(self, points: Array, count: int, rng: np.random.Generator) -> Proposal:
         """This proposal, with most of its mass given to `count` clusters of the rows."""
         parts, shares = fit_clusters(points, count, rng)
         return Proposal((*self.components, *parts), np.r_[0.2 * self.shares, 0.8 * shares])
 
-    def refit(self, points: Array, effective: float, rng: np.random.Generator) -> "Proposal":
+    def refit(self, points: Array, effective: float, rng: np.random.Generator) -> Proposal:
         """Fit each component again to the rows that it accounts for, where they are enough."""
         owners = self.owners(points, rng)
         counts = np.bincount(owners, minlength=len(self.components))

@@ -41,7 +41,7 @@ class Independent:
     supports: Mapping[str, Support]
 
     @classmethod
-    def of(cls, source: Any, supports: Mapping[str, Support]) -> "Independent":
+    def of(cls, source: Any, supports: Mapping[str, Support]) -> Independent:
         """Take a distribution for each parameter by name, or a bare one if there is only one."""
         named = source if isinstance(source, Mapping) else {next(iter(supports)): source}
         if set(named) != set(supports) or not all(map(is_distribution, named.values())):

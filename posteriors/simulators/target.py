@@ -81,7 +81,7 @@ class Target:
     n_jobs: int | None = None
 
     @classmethod
-    def of(cls, model: CompleteModel, n_jobs: int | None = None) -> "Target":
+    def of(cls, model: CompleteModel, n_jobs: int | None = None) -> Target:
         """A model's posterior, with the prior's and the likelihood's constants kept."""
         transform = Transform(model.supports())
         return cls(lambda batch: log_posterior(model, batch), transform, n_jobs=n_jobs)

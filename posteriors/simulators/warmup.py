@@ -190,7 +190,7 @@ def _runs_away(target: Target, points: Array) -> bool:
         at_limit |= (sizes > 0) & (sizes < 1e-200)
     elif beyond.max() > _RUNAWAY_LOG:
         return True
-    return not abs(points).max() < _RUNAWAY or at_limit.any(axis=1).mean() > 0.05
+    return not abs(points).max() < _RUNAWAY or bool(at_limit.any(axis=1).mean() > 0.05)
 
 
 def _improper() -> InputError:

@@ -1,5 +1,7 @@
 """The contracts on losses, outcomes and actions."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +19,9 @@ from decision import (
     expected_loss,
 )
 from posteriors import Draws, InputError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 W = np.random.default_rng(0).normal([1, 5], [1, 2], (3000, 2))
 X = W[:, 0]
@@ -120,6 +125,17 @@ def test_separate_decisions_match_one_at_a_time():
         bayes_action(lambda a, w: square(a, w) + a.sum(), W, separate=True)
     with pytest.raises(InputError, match="for decision 1, the risk has no minimum"):
         bayes_action(lambda a, w: square(a, w) * [1, -1], W, separate=True)
+
+
+def test_annotations_are_never_evaluated():
+    def outcome(a: NDArray, rng: np.random.Generator) -> NDArray:
+        return a - 2 + rng.normal(size=4000)
+
+    def loss(a: NDArray, w: NDArray) -> NDArray:
+        return w**2
+
+    found = bayes_action(loss, outcome, Interval(0, 5), rng=1)
+    assert abs(found.action - 2) < 4 * found.nse < 0.1
 
 
 def test_outcome_that_depends_on_the_action():

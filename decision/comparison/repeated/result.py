@@ -42,7 +42,7 @@ class Replications(NamedTuple):
     failures: dict[tuple[int, int], str]
 
     @classmethod
-    def join(cls, parts: Sequence["Replications"]) -> "Replications":
+    def join(cls, parts: Sequence[Replications]) -> Replications:
         """Successive replications as one set."""
         truths, answers, losses, failures = zip(*parts, strict=True)
         return cls(
@@ -53,7 +53,7 @@ class Replications(NamedTuple):
             {key: why for part in failures for key, why in part.items()},
         )
 
-    def answered(self) -> "Replications":
+    def answered(self) -> Replications:
         """Only those in which no rule failed."""
         kept = ~np.isnan(self.answers[0]).any(axis=(0, 2))
         return Replications(

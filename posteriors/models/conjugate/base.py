@@ -1,7 +1,5 @@
 """What the conjugate families share."""
 
-from __future__ import annotations
-
 import copy
 from abc import abstractmethod
 from collections.abc import Callable

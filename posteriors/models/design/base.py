@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from posteriors.errors import InputError, listing
 from posteriors.models.design.curves import SmoothTerm
 
 # The last two let a missing response through; for a missing covariate, "predict" is an error.
-Missing: TypeAlias = Literal["error", "drop", "predict", "drop covariates"]
+type Missing = Literal["error", "drop", "predict", "drop covariates"]
 RESPONSE_OPTIONAL = ("predict", "drop covariates")
 
 
@@ -36,7 +36,7 @@ class Table:
     frame: pd.DataFrame | None
     kept: Array
 
-    def take(self, chosen: Array) -> "Table":
+    def take(self, chosen: Array) -> Table:
         """The rows that a mask marks."""
         kept = self.kept.copy()
         kept[self.kept] = chosen
@@ -93,7 +93,7 @@ def rows_to_keep(gaps: Mapping[str, Array], size: int, missing: Missing | None) 
 
     With None for `missing`, the rows are ones to predict, and none may be left out.
     """
-    if missing not in (*get_args(Missing), None):
+    if missing not in (*get_args(Missing.__value__), None):
         raise InputError(f"missing must be 'error', 'drop' or 'predict', got {missing!r}")
     bad = np.zeros(size, bool)
     for rows in gaps.values():

@@ -30,7 +30,7 @@ class Curve:
     sds: tuple[float, ...]
 
     @classmethod
-    def of(cls, x: Array, sd: Any, knots: int | None) -> "Curve":
+    def of(cls, x: Array, sd: Any, knots: int | None) -> Curve:
         """With a knot at each distinct value of `x` or, if they are many, at even steps in rank."""
         sds = () if sd is None else tuple(np.ravel(sd).astype(float).tolist())
         if sd is not None and not (sds and all(0 < each < np.inf for each in sds)):

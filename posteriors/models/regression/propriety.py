@@ -87,4 +87,4 @@ def _require_precision(likelihood: Likelihood, errors: Errors) -> None:
 
 
 def _mostly_exact(table: Array) -> bool:
-    return robust_fit(table)[1] < 1e-6 * table[:, -1].std()
+    return bool(robust_fit(table)[1] < 1e-6 * table[:, -1].std())

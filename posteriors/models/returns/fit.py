@@ -1,5 +1,7 @@
 """A fitted model of log returns."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from numbers import Integral
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 class ReturnsFit(Fit):
     """`MultivariateReturns` with draws from its posterior."""
 
-    model: "MultivariateReturns"
+    model: MultivariateReturns
     seed: int
 
     def scenarios(self, size: int = 100_000, horizon: int = 1, rng: Seed = None) -> Draws:

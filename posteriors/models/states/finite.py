@@ -1,7 +1,5 @@
 """The independent finite state model."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ class Counts:
     moves: dict[int, Array]
 
     @classmethod
-    def of(cls, codes: Array, lags: Array, m: int) -> "Counts":
+    def of(cls, codes: Array, lags: Array, m: int) -> Counts:
         """From observations and their lags, as `Histories` holds them."""
         cells = np.roll(codes, 1) * m + codes
         moves = {

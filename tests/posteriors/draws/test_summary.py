@@ -16,7 +16,7 @@ def test_agrees_with_arviz(length):
     x[..., 2] = np.round(x[..., 2])
     x[0, :, 3] += 0.5
     ours = Draws.from_chains(x).summary()
-    theirs = az.summary(az.convert_to_dataset(x), round_to="none").astype(float)
+    theirs = az.summary(az.convert_to_dataset(x), ci_prob=0.9, round_to="none").astype(float)
     for name in ("mean", "sd", "ess_bulk", "ess_tail", "r_hat"):
         assert ours[name].to_numpy() == pytest.approx(theirs[name].to_numpy(), rel=2e-3)
     assert ours["nse"].to_numpy() == pytest.approx(theirs["mcse_mean"].to_numpy(), rel=2e-3)

@@ -37,8 +37,7 @@ def test_chains_draws_shapes_means_and_notes(shared, fit):
         assert np.count_nonzero(~np.isfinite(draws[name].values)) == sum(counts.values())
     notes = [] if expected["is_mcmc"] else ["These draws are approximate"]
     notes += [f"{count} of" for count in [expected.get("divergences")] if count]
-    assert len(draws.notes) == len(notes)
-    assert all(map(str.startswith, draws.notes, notes))
+    assert all(map(str.startswith, draws.notes, notes, strict=True))
     last = list(expected["means"])[-1]
     assert not (read_draws(files, last) - draws[last]).values.any()
 

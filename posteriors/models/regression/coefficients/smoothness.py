@@ -48,7 +48,7 @@ class _Roughness:
     logs: Array
 
     @classmethod
-    def of(cls, term: SmoothTerm, covariates: Covariates, scales: Scales) -> "_Roughness":
+    def of(cls, term: SmoothTerm, covariates: Covariates, scales: Scales) -> _Roughness:
         if sds := term.curve.sds:
             return cls(term, np.sort(sds), np.full(len(sds), -math.log(len(sds))))
         typical = np.linalg.norm(covariates.root[:, term.columns]) / math.sqrt(covariates.size)
@@ -193,7 +193,7 @@ class UnknownRoughness(Coefficients):
         mean[self.plain], sd[self.plain] = self.lines.moments()
         return mean, sd
 
-    def linear_chain(self, root: Array, size: int, precision: ScaledChiSquare) -> "_Mixture | None":
+    def linear_chain(self, root: Array, size: int, precision: ScaledChiSquare) -> _Mixture | None:
         shape = [len(part.sds) for part in self.parts]
         if math.prod(shape) > 2 * len(_RATIOS):
             return None

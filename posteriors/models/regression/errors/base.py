@@ -1,7 +1,7 @@
 """What a regression needs from its errors."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from posteriors.prediction import Conditional
 from posteriors.supports import Support
 
 # What earlier rows say about the next errors, with draws on the last axis. None before any row.
-Memory: TypeAlias = Array | None
+type Memory = Array | None
 
 
 class Errors(ABC):

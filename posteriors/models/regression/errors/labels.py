@@ -1,7 +1,7 @@
 """Rules for numbering a mixture's states, which the likelihood cannot tell apart."""
 
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Pivot:
         return chosen
 
 
-Order: TypeAlias = Literal["mean", "sd"] | Pivot
+type Order = Literal["mean", "sd"] | Pivot
 
 
 def positions(batch: Parameters, order: Order) -> Array:
