@@ -199,7 +199,7 @@ class RegressionFit(Fit):
         total, width = np.zeros((len(table), errors.m)), 2**18 // len(table) + 1
         for first in range(0, sampling.size, width):
             part = take(self.batch, draws := slice(first, first + width))
-            shares = errors.filter(part, table @ multipliers(part), None, keep=True)[2]
+            shares = errors.filter(part, table @ multipliers(part), None, keep=True).states
             if smoothed and "transition" in part:
                 smooth_states(
                     shares, part["transition"].transpose(1, 2, 0).copy(), np.empty(errors.m)

@@ -76,7 +76,8 @@ def filter_states(
                 z = (errors[t, b] - normals[0, j, b]) * normals[1, j, b]
                 height = normals[2, j, b] - 0.5 * z * z
                 work[j, b] = height
-                peaks[t, b] = height if height > peaks[t, b] else peaks[t, b]
+                # A comparison here would compile to a masked store, which is slow on AMD.
+                peaks[t, b] = np.maximum(height, peaks[t, b])
         for j in range(states):
             for b in range(draws):
                 # exp(x) as the 64th power of a series: math.exp has no vector form.

@@ -69,7 +69,7 @@ class Likelihood:
         """The log likelihood of each draw of an expanded batch."""
         total = self._from_scale(batch)
         for group in self._groups:
-            for _, draws, terms in self._tiles(batch, group):
+            for _, draws, terms in self._tiles(batch, group, summed=True):
                 total[draws] += np.ones(len(terms)) @ terms
         return total
 
@@ -101,12 +101,16 @@ class Likelihood:
         return out
 
     def _tiles(
-        self, batch: Parameters, group: _Group, nudge: float = 0.0
+        self, batch: Parameters, group: _Group, nudge: float = 0.0, summed: bool = False
     ) -> Iterator[tuple[slice, slice, Array]]:
-        """The rows' terms, a tile at a time, with `nudge` added to each error over sigma."""
+        """The rows' terms, a tile at a time, with `nudge` added to each error over sigma.
+
+        If only their sum is wanted, a tile's terms may come `summed` into one row.
+        """
         if not len(group.matrix):
             return
         size = len(batch["sigma"])
+        density = self.errors.log_total if summed else self.errors.log_terms
         width = max(_TILE_DRAWS, _TILE_CELLS // len(group.matrix))
         for draws in _slices(size, width):
             part, memory = take(batch, draws), None
@@ -114,7 +118,7 @@ class Likelihood:
             for rows in _slices(len(group.matrix), _TILE_CELLS // min(width, size)):
                 if group.low is group.high:
                     z = _errors(group.matrix[rows], weights, nudge)
-                    terms, memory = self.errors.log_terms(part, z, memory)
+                    terms, memory = density(part, z, memory)
                 else:
                     assert isinstance(self.errors, IndependentErrors)
                     ends = (
@@ -122,7 +126,7 @@ class Likelihood:
                         for m in (group.low, group.high)
                     )
                     terms = self.errors.log_probability(part, *ends)
-                yield rows, draws, terms
+                yield rows, draws, np.atleast_2d(terms)
 
     def imputed(self, point: Parameters, rng: np.random.Generator) -> Array:
         """The latent outcome of every row: as seen, or else drawn within its interval."""

@@ -152,15 +152,14 @@ class LinearPosterior:
 
 
 def _standard_normal(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    """By Box and Muller's method, which is twice as fast as NumPy's on vector processors.
+    """By Box and Muller's method, which is faster than NumPy's own.
 
-    The sine and cosine come from the tangent of the half angle, for which NumPy has vector code.
+    The angle is in single precision, for which sines have vector code on every common processor.
+    The radius, which makes the tails, is in double.
     """
     pairs = rng.random((2, (math.prod(shape) + 1) // 2))
-    radius, tangent = pairs
-    np.sqrt(-2 * np.log(1 - radius), out=radius)
-    np.tan(math.pi * tangent, out=tangent)
-    twice = 2 * radius / (1 + tangent * tangent)
-    tangent *= twice
-    radius -= twice
+    radius = np.sqrt(-2 * np.log(1 - pairs[0]))
+    angle = (math.tau * pairs[1]).astype(np.float32)
+    np.multiply(radius, -np.cos(angle), out=pairs[0])
+    np.multiply(radius, np.sin(angle), out=pairs[1])
     return pairs.ravel()[: math.prod(shape)].reshape(shape)

@@ -15,6 +15,8 @@ from posteriors.supports import Support
 # What earlier rows say about the next errors, with draws on the last axis. None before any row.
 type Memory = Array | None
 
+_FACTORS, _LOG_RANGE = 16, 700
+
 
 class Errors(ABC):
     """The distribution of y - x'coef, with the prior of its parameters other than the scale.
@@ -83,6 +85,11 @@ class Errors(ABC):
     def log_terms(self, batch: Parameters, z: Array, memory: Memory) -> tuple[Array, Memory]:
         """The log density of each `z` given those before it, and the memory after the last."""
 
+    def log_total(self, batch: Parameters, z: Array, memory: Memory) -> tuple[Array, Memory]:
+        """`log_terms` summed over the rows, which some errors can do with fewer logs."""
+        terms, memory = self.log_terms(batch, z, memory)
+        return np.ones(len(terms)) @ terms, memory
+
     @abstractmethod
     def sweep(
         self,
@@ -148,3 +155,17 @@ def require_count(name: str, value: int, least: int, most: float = np.inf) -> No
     if not (isinstance(value, int | np.integer) and least <= value <= most):
         span = f"from {least} to {most:,}" if most < np.inf else f"of at least {least}"
         raise InputError(f"{name} must be a whole number {span}, got {value!r}")
+
+
+def summed_logs(values: Array) -> Array:
+    """The sum of the logs down each column, as logs of products wherever those stay in range.
+
+    The values must be all about 1 or more, or all about 1 or less.
+    """
+    whole = len(values) - len(values) % _FACTORS
+    with np.errstate(over="ignore", under="ignore", divide="ignore"):
+        logs = np.log(values[:whole].reshape(_FACTORS, -1, values.shape[1]).prod(axis=0))
+        totals = logs.sum(axis=0) + np.log(values[whole:]).sum(axis=0)
+        extreme = (abs(logs) > _LOG_RANGE).any(axis=0)
+        totals[extreme] = np.log(values[:, extreme]).sum(axis=0)
+    return totals

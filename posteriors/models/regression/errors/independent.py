@@ -15,6 +15,7 @@ from posteriors.models.regression.errors.base import (
     Memory,
     beside,
     require_positive,
+    summed_logs,
 )
 from posteriors.models.regression.grid import grid_step
 from posteriors.models.regression.prior import RegressionPrior
@@ -131,6 +132,15 @@ class StudentT(IndependentErrors):
 
     def log_terms(self, batch: Parameters, z: Array, memory: Memory) -> tuple[Array, Memory]:
         return log_t_density(z, batch["df"]), None
+
+    def log_total(self, batch: Parameters, z: Array, memory: Memory) -> tuple[Array, Memory]:
+        if (df := batch["df"]).max() > 1e6:  # adding 1 would round the squares away
+            return super().log_total(batch, z, memory)
+        factors = z * z
+        factors *= 1 / df
+        factors += 1
+        peak = log_t_density(np.zeros(len(df)), df)
+        return len(z) * peak - (df + 1) / 2 * summed_logs(factors), None
 
     def log_probability(self, batch: Parameters, low: Array | None, high: Array | None) -> Array:
         return log_interval(lambda z: _log_t_cdf(z, batch["df"]), low, high)

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from posteriors.models.regression.errors.base import (
     Memory,
     require_count,
     require_positive,
+    summed_logs,
 )
 from posteriors.models.regression.errors.independent import LOG_ROOT_TAU
 from posteriors.models.regression.errors.labels import Order, Pivot, positions, separation
@@ -29,6 +30,15 @@ from posteriors.simulators.target import as_batch
 from posteriors.supports import Probabilities, Real, Support
 
 _DISTINCT = 2.2  # sorting alone leaves gaps whose mean is about 1.3 of their standard deviation
+
+
+class Filtered(NamedTuple):
+    """What the filter gives: each row's log density given the past is ``peaks + log(totals)``."""
+
+    peaks: Array
+    totals: Array
+    ahead: Array  # the states' probabilities for the next row
+    states: Array  # and given each row, as (rows, states, draws)
 
 
 class _Differences(Support):
@@ -192,10 +202,8 @@ class StateErrors(Errors):
             note += " One is very narrow: check whether many outcomes are tied or rounded."
         return (note,)
 
-    def filter(
-        self, batch: Parameters, z: Array, memory: Memory, keep: bool = False
-    ) -> tuple[Array, Array, Array]:
-        """`log_terms`, and if `keep` the filtered probabilities as (rows, states, draws)."""
+    def filter(self, batch: Parameters, z: Array, memory: Memory, keep: bool = False) -> Filtered:
+        """Hamilton's filter over these rows; the states' probabilities are kept only on request."""
         from posteriors.models.regression.kernels import filter_states
 
         sigma = batch["sigma"]
@@ -207,17 +215,21 @@ class StateErrors(Errors):
         peaks, totals = np.empty((2, *z.shape))
         filtered = np.empty((len(z) * keep, *ahead.shape))
         filter_states(z, normals, moves, ahead, np.empty(ahead.shape), peaks, totals, filtered)
-        peaks += np.log(totals, out=totals)
-        return peaks, ahead, filtered
+        return Filtered(peaks, totals, ahead, filtered)
 
     def log_terms(self, batch: Parameters, z: Array, memory: Memory) -> tuple[Array, Memory]:
-        return self.filter(batch, z, memory)[:2]
+        peaks, totals, ahead, _ = self.filter(batch, z, memory)
+        return peaks + np.log(totals), ahead
+
+    def log_total(self, batch: Parameters, z: Array, memory: Memory) -> tuple[Array, Memory]:
+        peaks, totals, ahead, _ = self.filter(batch, z, memory)
+        return np.ones(len(z)) @ peaks + summed_logs(totals), ahead
 
     def latent(self, point: Parameters, errors: Array, rng: np.random.Generator) -> Parameters:
         from posteriors.models.regression.kernels import draw_states
 
         batch, path = as_batch(point), np.empty(len(errors), np.intp)
-        filtered = self.filter(batch, (errors / point["sigma"]).reshape(-1, 1), None, keep=True)[2]
+        filtered = self.filter(batch, (errors / point["sigma"])[:, None], None, keep=True).states
         moves = self.transitions(batch)[0].copy()
         draw_states(filtered.reshape(-1, self.m), moves, rng.random(len(path)), path)
         return {"state": path + 1}

@@ -3,6 +3,8 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import logsumexp
 from statsmodels.tsa.statespace.sarimax import SARIMAX
@@ -16,6 +18,7 @@ from posteriors import (
     StudentT,
     Tobit,
 )
+from posteriors.models.regression.errors.base import summed_logs
 from posteriors.priors import Flat, Normal, ScaledChiSquare
 from posteriors.simulators.target import as_batch, take
 from posteriors.supports import Transform
@@ -171,3 +174,18 @@ def test_the_same_seed_gives_the_same_draws_on_any_workers():
 def test_refusals(build, message):
     with pytest.raises(InputError, match=message):
         build(make_frame(20).set_index(pd.date_range("2020", periods=20)))
+
+
+@given(st.integers(1, 70), st.floats(-700, 700), st.integers(0, 10**6))
+def test_logs_of_products_never_overflow(rows, size, seed):
+    logs = size * np.random.default_rng(seed).random((rows, 3)) * [1, 0.1, 0.01]
+    rounding = 2 * rows * np.finfo(float).eps
+    expected = pytest.approx(logs.sum(axis=0), rel=rounding, abs=rounding)
+    assert summed_logs(np.exp(logs)) == expected
+
+
+@pytest.mark.parametrize("df", [0.5, 4, 9e5, 1e15])
+def test_the_student_likelihood_holds_for_any_degrees_of_freedom(df):
+    z = np.r_[np.random.default_rng(0).normal(size=99), 40.0]
+    total, _ = StudentT().log_total({"df": np.array([df])}, z[:, None], None)
+    assert total == pytest.approx([stats.t.logpdf(z, df).sum()], rel=1e-9)

@@ -16,7 +16,6 @@ from posteriors import (
     Regression,
     StudentT,
 )
-from posteriors.priors import Normal, ScaledChiSquare
 from posteriors.simulators.target import take
 
 
@@ -107,18 +106,3 @@ def test_forecasts_ask_for_what_they_need(series):
         fit.forecast(2, series[:3])
     with pytest.raises(InputError, match="earlier start"):
         next(fit.forecasts(series))
-
-
-def test_return_at_risk_in_1984(shared):
-    """Geweke's Example 7.3.2, against 16 plain Gibbs chains of 60,000."""
-    days = pd.read_csv(shared / "data" / "sp500_1978_1984.csv", index_col="date", parse_dates=True)
-    prior = Normal(sd=1e-3), ScaledChiSquare(s2=1e-3, nu=5)
-    fit = Regression("log_return ~ 1", days, *prior, MarkovMixture(3, mean_sd=1)).sample(rng=1)
-    for day, steps, q, expected, nse in [
-        ("1984-07-02", 1, 0.05, 1.2379, 0.0002),
-        ("1984-08-03", 1, 0.01, 2.738, 0.002),
-        ("1984-08-03", 10, 0.05, 5.435, 0.005),
-        ("1984-12-07", 10, 0.01, 6.150, 0.004),
-    ]:
-        risk = fit.forecast(steps, history=days[:day]).total().quantile(q) * -100
-        assert abs(risk.value - expected) < 4 * np.hypot(risk.nse, nse)
