@@ -168,6 +168,11 @@ class Ordered(Support):
         free[:, self._gaps] = np.log(free[:, self._gaps])
         return free
 
+    def tied(self, values: Array) -> Array:
+        """Which draws have a gap so small that rounding blurs it."""
+        gaps = np.diff(values, axis=1, prepend=self._origin)
+        return (gaps < _RESOLVED * abs(values))[:, self._gaps].any(axis=1)
+
 
 class Probabilities(Support):
     """Positive numbers that sum to one along the last axis, such as a transition matrix.

@@ -18,6 +18,7 @@ from posteriors.parallel import Progress
 from posteriors.simulators.target import Target, as_batch, describe, size_of
 from posteriors.simulators.walkers import Source, Walkers
 from posteriors.simulators.warmup import Tuning, warm_up
+from posteriors.supports import Ordered
 
 type Moves = Literal["both", "random walk", "independence"]
 
@@ -26,6 +27,7 @@ _HARMLESS_WEIGHT = 30
 _EFFORTS = (1, 4)  # chains that fail their checks are run again with more steps to a draw
 _MOST_R_HAT = 1.05
 _FEWEST_EFFECTIVE = 100
+_MOST_TIED = 1e-3
 
 
 def require_counts(**counts: Any) -> None:
@@ -163,13 +165,20 @@ def model_draws(model: CompleteModel, batch: Parameters, chains: int, **options:
     """A model's draws, chain after chain, with its labels and (on demand) its densities."""
     draws = size_of(batch) // chains
     supports = model.supports()
-    return Draws.from_chains(
+    made = Draws.from_chains(
         {name: values.reshape(chains, draws, *values.shape[1:]) for name, values in batch.items()},
         labels={name: each.labels for name, each in supports.items() if each.labels},
         log_prior=partial(model.log_prior, batch),
         log_likelihood=partial(model.log_likelihood, batch),
         **options,
     )
+    for name, each in supports.items():
+        if isinstance(each, Ordered) and made.sampling.mean(each.tied(batch[name])) > _MOST_TIED:
+            raise InputError(
+                f"the posterior piles up where elements of {name} are equal to within rounding, so "
+                "part of it cannot be reached; declare the gaps as parameters, with Real(lower=0)"
+            )
+    return made
 
 
 def mixing_doubts(draws: Draws, heights: Array | None = None) -> list[str]:

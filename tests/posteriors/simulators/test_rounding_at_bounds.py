@@ -9,7 +9,7 @@ from scipy import special, stats
 from posteriors import InputError, Model
 from posteriors.simulators import MetropolisStep, acceptance, gibbs, importance, metropolis
 from posteriors.simulators.target import Target
-from posteriors.supports import Real, Transform
+from posteriors.supports import Ordered, Real, Transform
 
 SHAPE = 0.05  # after three successes in three, a sixth of the posterior is within 1e-16 of 1
 POSTERIOR = stats.beta(SHAPE + 3, SHAPE)
@@ -115,3 +115,21 @@ def test_evidence_is_refused_where_rounding_ties_interchangeable_components():
     )
     with pytest.raises(InputError, match="within rounding of a bound"):
         model.sample(draws=300, rng=1).log_marginal_likelihood()
+
+
+def test_mass_within_rounding_of_a_tie_is_refused_and_the_remedy_works():
+    def model(parameters, first, gap):
+        return Model(
+            parameters=parameters,
+            log_prior=lambda p: stats.norm.logpdf(first(p), 5) + stats.gamma.logpdf(gap(p), SHAPE),
+            log_likelihood=lambda p: -gap(p),
+            normalized=True,
+            vectorized=True,
+        )
+
+    tied = model({"x": Ordered(2)}, lambda p: p["x"][:, 0], lambda p: np.diff(p["x"])[:, 0])
+    for sampler in (metropolis, importance):
+        with pytest.raises(InputError, match="declare the gaps"):
+            sampler(tied, rng=1)
+    apart = model({"x": Real(), "gap": Real(lower=0)}, lambda p: p["x"], lambda p: p["gap"])
+    assert agrees(apart.sample(rng=1).log_marginal_likelihood(), -SHAPE * np.log(2))
