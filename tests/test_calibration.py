@@ -31,3 +31,11 @@ def test_intervals_cover(topic, repeats):
 def pooled(found):
     covered, marked = (sum(getattr(c, name) for c in found) for name in ("covered", "marked"))
     return Coverage(covered / len(found), marked / len(found), sum(c.repeats for c in found))
+
+
+def test_a_far_quantile_of_short_chains_covers_when_it_is_not_marked():
+    wanted = "Lin-lin at 0.99", "AR(0.9), 4,000"
+    (case,) = (case for case in scalar_actions.CASES if case[:2] == wanted)
+    found = measure(case, 2000, seed=1)
+    kept = Coverage(found.covered, 0, round(found.repeats * (1 - found.marked)))
+    assert kept.within(case.band, errors=3)

@@ -87,7 +87,11 @@ def _measure(line: Line, best: Minimum, tolerance: float) -> Search[_Found]:
     if shape is None:
         return _Found((yield from cornered(line, x, best.width)), cornered=line.low < x < line.high)
     slope = line.sampling.estimate(shape.slopes, x, shape.fewest)
-    action = replace(slope, nse=slope.nse / shape.curvature, dof=combined_dof(slope.dof, shape.dof))
+    curvature = shape.curvature
+    if shape.kind is Kind.KINKED and 0 < slope.nse < math.inf:
+        # A margin for too few clusters of draws holds for the curvature, which rests on the same.
+        curvature *= line.sampling.nse(shape.slopes) / slope.nse
+    action = replace(slope, nse=slope.nse / curvature, dof=combined_dof(slope.dof, shape.dof))
     if shape.kind is Kind.JUMPING:
         return _Found(action.noting(SMOOTHED_NOTE), smoothed=True)
     return _Found((yield from stretched(line, action, shape)))

@@ -182,9 +182,10 @@ class Sampling:
         effective = spread / mixed.variance if mixed.variance else math.inf
         time = max(mixed.variance * self.size**2 / squares, 1)
         notable = extreme**2 * time > _NOTABLE_SHARE * squares
+        doubt, margin = self._shortage(series, time, fewest) if tails and notable else ("", 1.0)
         if mixed.r_hat > _UNMIXED_R_HAT and self.n_draws >= FEWEST_EFFECTIVE:
             doubts.append(_unmixed(self.n_chains, mixed.r_hat))
-        elif tails and notable and (doubt := self._shortage(series, time, fewest)):
+        elif doubt:
             doubts = doubts or [doubt + _OR_WEIGHTS * (self.weights is not None)]
         elif effective < FEWEST_EFFECTIVE:
             doubts = doubts or [f"There are only about {effective:.0f} effective draws. Take more."]
@@ -193,25 +194,31 @@ class Sampling:
                 f"Only about {effective:,.0f} effective draws (R-hat {mixed.r_hat:.2f}), so the "
                 "NSE is itself rough."
             )
-        nse = math.sqrt(mixed.variance)
-        rne = effective / self.size
+        nse = math.sqrt(mixed.variance * margin)
+        rne = effective / margin / self.size
         return Estimate(value, nse, rne, mixed.dof, notes=tuple(notes)).doubting(*doubts)
 
-    def _shortage(self, series: Array, time: float, fewest: float) -> str:
-        """Why too few draws carry a mean in which one stands out, or nothing if enough do."""
+    def _shortage(self, series: Array, time: float, fewest: float) -> tuple[str, float]:
+        """Why too few draws carry a mean in which one stands out, and a margin on its variance.
+
+        Runs with barely enough tend to be those whose few clusters looked small by chance, so
+        their autocorrelation is taken two standard errors higher.
+        """
         terms = extremes = self.terms(series)
         if self.weights is not None and 2 * np.count_nonzero(series == series.min()) > self.size:
             # Centring an excess that is mostly zero would mix the bare weights in with its tail.
             extremes = self.weights * np.subtract(series, series.min(), dtype=float)
         if (shape := tail_shape(extremes)) > _HEAVY_TAIL:
-            return _heavy_tail(shape)
+            return _heavy_tail(shape), 1.0
         if (count := thinner_side(terms) / time) < fewest:
             return (
                 f"The draws barely reach the answer: only about {count:.2g} effective draws lie "
                 "beyond it. Take many more draws or, if these rows are the whole distribution, say "
                 "so with Draws(..., exact=True)."
-            )
-        return ""
+            ), 1.0
+        if count >= 2 * fewest:
+            return "", 1.0
+        return "", 1 + (1 - 1 / time) * 2 * math.sqrt(2 / count)
 
     def contrast(self, series: Array) -> Estimate:
         """Estimate a mean of which only the sign matters.
